@@ -1,0 +1,30 @@
+"""Learning from label proportions: estimators, experiments and reports.
+
+Names are imported on first use, so that the command line starts quickly.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "InputError": "errors",
+    "NoSignalError": "errors",
+    "AMM": "methods.amm",
+    "EMM": "methods.mean_map",
+    "LMM": "methods.mean_map",
+    "MeanMap": "methods.mean_map",
+    "Oracle": "methods.mean_map",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'llpbench' has no attribute {name!r}")
+    return getattr(import_module(f"llpbench.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,189 @@
+"""Bags: rows, the bag of each row and each bag's class shares, validated once.
+
+There are no labels here, so no method can leak them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+from llpbench.errors import InputError, NoSignalError, some
+
+Array: TypeAlias = NDArray[Any]
+Matrix: TypeAlias = Any  # a NumPy array or a SciPy CSR array
+Proportions: TypeAlias = Any  # a dict, Series, DataFrame or array; see `Bags.build`
+T = TypeVar("T")
+
+# Shares that were each rounded to whole percents miss 1 by up to this much per class.
+ROUNDING = 0.005
+
+
+@dataclass(frozen=True, eq=False)
+class Bags:
+    """m rows in n bags, with K classes. Every bag has at least one row."""
+
+    X: Matrix  # (m, d), or a DataFrame for a method that does its own encoding
+    index: Array  # (m,) the bag of each row, in 0..n-1
+    proportions: Array  # (n, K); each row sums to 1
+    classes: Array  # (K,)
+    _memo: dict[Callable[..., Any], tuple[Any, Any]] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def build(cls, X: Matrix, bags: ArrayLike, proportions: Proportions) -> Bags:
+        """Join rows to proportions by bag id.
+
+        `proportions` is a dict, Series or DataFrame keyed by bag id, or a plain array when the ids
+        are 0..n-1. One number a bag is the share of class 1; otherwise each class has a column.
+        Bags are numbered as they first appear, so a model never depends on how they are named.
+        """
+        if getattr(bags, "ndim", 1) != 1 or not hasattr(bags, "__len__"):
+            raise InputError("bags must be one-dimensional: one bag id for each row.")
+        index, ids = pd.factorize(pd.Series(bags))
+        if len(index) != X.shape[0]:
+            raise InputError(f"X has {X.shape[0]:,} rows, but bags has {len(index):,} ids.")
+        if (index < 0).any():
+            raise InputError(f"Row {np.argmin(index)} has no bag id. Give it one, or drop the row.")
+        table = _in_order(proportions, pd.Index(ids))
+        shares = _checked_shares(table)
+        classes = np.arange(2) if table.shape[1] == 1 else np.asarray(table.columns)
+        return cls(X, index.astype(np.int64), shares, classes)
+
+    def require_signal(self) -> None:
+        """Refuse bags from which any model would be arbitrary."""
+        if len(self.sizes) == 1:
+            raise NoSignalError(
+                "All rows are in one bag, which says nothing about which rows are in which class. "
+                "At least two bags with different proportions are needed."
+            )
+        if not self.varies:
+            raise NoSignalError(
+                "Every bag has the same proportions, which says nothing about which rows are in "
+                "which class. At least two bags with different proportions are needed."
+            )
+
+    @property
+    def varies(self) -> bool:
+        return bool(np.ptp(self.proportions, axis=0).max() > 1e-9)
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.bincount(self.index, minlength=len(self.proportions))
+
+    @cached_property
+    def counts(self) -> Array:
+        """(n, K) rows of each class; fractional where the shares were rounded or noisy."""
+        return self.proportions * self.sizes[:, None]
+
+    @cached_property
+    def positive(self) -> Array:
+        """(n,) the share of the last class: the positive one, of two."""
+        return np.ascontiguousarray(self.proportions[:, -1])
+
+    @cached_property
+    def starts(self) -> Array:
+        """Bag j holds the rows `order[starts[j]:starts[j + 1]]`."""
+        return np.r_[0, np.cumsum(self.sizes)]
+
+    @cached_property
+    def order(self) -> Array:
+        return self.membership.indices.astype(np.int64)
+
+    @cached_property
+    def membership(self) -> Matrix:
+        """(n, m) sparse indicator: `membership @ values` sums the values over each bag."""
+        m = len(self.index)
+        # 32-bit indices, or SciPy would copy X's to 64 bits in every product.
+        entries = np.ones(m), self.index.astype(np.int32), np.arange(m + 1, dtype=np.int32)
+        return sparse.csc_array(entries, shape=(len(self.sizes), m)).tocsr()
+
+    def mean(self, values: Matrix) -> Matrix:
+        """The mean in each bag of values of shape (m,) or (m, k); sparse if they are."""
+        totals = self.membership @ values
+        if sparse.issparse(totals):
+            return sparse.csr_array(totals.multiply(1 / self.sizes[:, None]))
+        return (totals.T / self.sizes).T
+
+    def with_rows(self, X: Matrix) -> Bags:
+        """The same bags over other features."""
+        return replace(self, X=X, _memo={})
+
+    def against_rest(self, k: int) -> Bags:
+        """The binary problem of class k against the others."""
+        share = self.proportions[:, k]
+        return replace(self, proportions=np.c_[1 - share, share], classes=np.arange(2))
+
+    def take(self, rows: Array) -> Bags:
+        """Some of the rows. A bag that is cut keeps its proportions."""
+        index, kept = pd.factorize(self.index[rows])
+        X = self.X.iloc[rows] if isinstance(self.X, pd.DataFrame) else self.X[rows]
+        return Bags(X, index.astype(np.int64), self.proportions[kept], self.classes)
+
+    def shared(self, compute: Callable[..., T], *settings: Hashable) -> T:
+        """`compute(self, *settings)`, remembered for the latest settings.
+
+        This is how the points of a grid, and the classes of one against the rest, share work.
+        `compute` may read the rows and their bags, but not the proportions.
+        """
+        if compute not in self._memo or self._memo[compute][0] != settings:
+            self._memo.pop(compute, None)  # free the old value first
+            self._memo[compute] = settings, compute(self, *settings)
+        value: T = self._memo[compute][1]
+        return value
+
+
+def _in_order(proportions: Proportions, ids: pd.Index) -> pd.DataFrame:
+    """The proportions as a table with one row for each of `ids`."""
+    if isinstance(proportions, Mapping):
+        table = pd.DataFrame(list(proportions.values()), index=pd.Index(list(proportions)))
+    elif isinstance(proportions, pd.Series | pd.DataFrame):
+        table = pd.DataFrame(proportions)
+    elif np.ndim(proportions) in (1, 2):
+        table = pd.DataFrame(np.asarray(proportions))
+        if len(table) != len(ids) or not ids.isin(table.index).all() or ids.dtype == bool:
+            raise InputError(
+                f"A plain array of {len(table):,} proportions needs the bag ids 0..{len(table) - 1}"
+                f", but they are {some(ids)}. Pass a dict or Series keyed by bag id."
+            )
+    else:
+        raise InputError("proportions must be a dict, Series, DataFrame or array: one per bag.")
+
+    if table.index.has_duplicates:
+        twice = table.index[table.index.duplicated()].unique()
+        raise InputError(f"The proportions list bag {some(twice)} twice. Keep one entry a bag.")
+    position = table.index.get_indexer(ids)
+    if (position < 0).any():
+        raise InputError(
+            f"Bag {some(ids[position < 0])} has rows but no proportion (the proportions name "
+            f"{some(table.index, 3)}). Add it, or drop its rows. Ids must match in type too."
+        )
+    return table.iloc[position]
+
+
+def _checked_shares(table: pd.DataFrame) -> Array:
+    shares = table.apply(pd.to_numeric, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    wrong = ~((shares >= -1e-9) & (shares <= 1 + 1e-9))
+    if wrong.any():
+        j, k = np.argwhere(wrong)[0]
+        raise InputError(
+            f"Bag {some([table.index[j]])} has the proportion {table.iloc[j, k]}. "
+            "Give a number from 0 to 1."
+        )
+    shares = shares.clip(0, 1)
+    if shares.shape[1] == 1:
+        return np.c_[1 - shares, shares]
+    totals = shares.sum(axis=1)
+    off = np.abs(totals - 1) > ROUNDING * shares.shape[1] + 1e-9
+    if off.any():
+        raise InputError(
+            f"The shares of bag {some([table.index[off.argmax()]])} sum to "
+            f"{totals[off.argmax()]:.4g}, not 1. Correct them, or add the missing class."
+        )
+    return np.asarray(shares / totals[:, None])

@@ -1,0 +1,32 @@
+"""The errors whose message is written for the user."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """The input cannot be used. The message names the cause and the remedy."""
+
+
+class NoSignalError(InputError):
+    """The proportions say nothing about which rows belong to which class."""
+
+
+class UnavailableError(InputError):
+    """A dataset is not on this machine and could not be downloaded."""
+
+
+def suggest(name: object, choices: Iterable[object]) -> str:
+    """A sentence that offers the choice closest to a mistyped name, or else lists them."""
+    by_key = {str(choice).casefold(): str(choice) for choice in choices}
+    close = get_close_matches(str(name).casefold(), by_key, n=1)
+    if close:
+        return f"Did you mean {by_key[close[0]]!r}?"
+    return f"Choose from: {some(by_key.values(), 30)}."
+
+
+def some(items: Iterable[object], most: int = 5) -> str:
+    """The first few items, quoted, for a message."""
+    names = [repr(str(item)) for item in items]
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

@@ -1,0 +1,1 @@
+"""The estimators, one family a file. `names` holds the table of names."""

@@ -1,0 +1,175 @@
+"""What every estimator shares: checked parameters and input, grids, and one against the rest.
+
+An estimator is a dataclass (see `estimator`) whose annotations state its parameters' ranges.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any, ClassVar, Self, TypeVar, dataclass_transform, get_type_hints
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from pydantic import Field, TypeAdapter, ValidationError
+from scipy import sparse
+from scipy.special import log_expit, logit, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+from sklearn.utils.validation import validate_data
+
+from llpbench.bags import Array, Bags, Matrix, Proportions
+from llpbench.errors import InputError
+
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Count = Annotated[int, Field(ge=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)] | None
+Params = dict[str, Any]
+C = TypeVar("C")
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def estimator(cls: type[C]) -> type[C]:
+    """Make the annotated attributes of a class its scikit-learn parameters."""
+    return dataclass(kw_only=True, eq=False, repr=False)(cls)
+
+
+@cache
+def _checkers(cls: type) -> dict[str, TypeAdapter[Any]]:
+    hints = get_type_hints(cls, include_extras=True)
+    return {name: TypeAdapter(hints[name]) for name in cls().get_params(deep=False)}
+
+
+class LLPClassifier(ClassifierMixin, BaseEstimator):
+    """A classifier of rows, trained on the class proportions of bags.
+
+    A subclass implements `_fit` and `_scores`. Fitted attributes end in an underscore, and hold
+    only what a model file can store: see `llpbench.modelfile`.
+    """
+
+    encodes: ClassVar[bool] = False  # takes a raw DataFrame, and does its own encoding
+    supervised: ClassVar[bool] = False  # a ceiling: experiments give it one bag for each row
+    calibrated: ClassVar[bool] = False  # a bag's mean probability estimates its proportion
+
+    def _fit(self, bags: Bags) -> None:
+        raise NotImplementedError
+
+    def _scores(self, X: Matrix) -> Array:
+        """(m,) for two classes, positive for the second; else (m, K)."""
+        raise NotImplementedError
+
+    def _probabilities(self, scores: Array) -> Array:
+        """(m, K), from log-odds or from logits."""
+        logits = np.c_[np.zeros(len(scores)), scores] if scores.ndim == 1 else scores
+        return np.asarray(softmax(logits, axis=1))
+
+    def fit(self, X: Matrix, bags: ArrayLike, proportions: Proportions) -> Self:
+        """Fit to rows X, the bag id of each row, and the proportions keyed by bag id."""
+        return self._fit_checked(self._checked_bags(X, bags, proportions))
+
+    def fit_grid(
+        self, X: Matrix, bags: ArrayLike, proportions: Proportions, grid: Iterable[Params]
+    ) -> Iterator[tuple[Params, Self]]:
+        """Yield `(params, model)` for each point. Each model equals its own single fit.
+
+        Neighbouring points share all the work that does not depend on what differs between them.
+        """
+        own = self.get_params(deep=False)
+        template = type(self)(**own)
+        checked = template._checked_bags(X, bags, proportions)
+        for params in grid:
+            model = type(self)(**own | params)
+            vars(model).update(vars(template) | own | params)  # with the features that were seen
+            yield params, model._fit_checked(checked)
+
+    def decision_function(self, X: Matrix) -> Array:
+        """Real-valued scores: (m,) for two classes, positive for the second; else (m, K)."""
+        if not hasattr(self, "classes_"):
+            raise NotFittedError(f"Call fit on this {type(self).__name__} first.")
+        return self._scores(self._checked_rows(X, reset=False))
+
+    def predict_proba(self, X: Matrix) -> Array:
+        """(m, K) probabilities, in the order of `classes_`."""
+        return self._probabilities(self.decision_function(X))
+
+    def predict(self, X: Matrix) -> Array:
+        scores = self.decision_function(X)
+        best = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def check_params(self) -> None:
+        """Raise InputError if a parameter is out of range."""
+        for name, checker in _checkers(type(self)).items():
+            value = getattr(self, name)
+            try:
+                plain = value.item() if isinstance(value, np.generic) else value
+                checker.validate_python(plain, strict=True)
+            except ValidationError as error:
+                reason = error.errors()[0]["msg"].removeprefix("Input ")
+                raise InputError(f"{name} {reason}, not {value!r}.") from None
+
+    def _checked_bags(self, X: Matrix, bags: ArrayLike, proportions: Proportions) -> Bags:
+        checked = Bags.build(self._checked_rows(X, reset=True), bags, proportions)
+        checked.require_signal()
+        return checked
+
+    def _fit_checked(self, bags: Bags) -> Self:
+        self.check_params()
+        self._fit(bags)
+        self.classes_ = bags.classes
+        return self
+
+    def _checked_rows(self, X: Matrix, reset: bool) -> Matrix:
+        """Finite float64 rows: a C-ordered array, or CSR with sorted indices."""
+        if isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_") and not reset:
+            X = X[self.feature_names_in_] if set(self.feature_names_in_) <= set(X.columns) else X
+        try:
+            X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=float, order="C")
+        except ValueError as error:
+            raise InputError(
+                f"{type(self).__name__} needs the same finite numeric features in fit and predict; "
+                f"AutoLLP also takes text and missing values. {str(error).splitlines()[0]}"
+            ) from None
+        if sparse.issparse(X):
+            X = sparse.csr_array(X, copy=not X.has_canonical_format)
+            X.sum_duplicates()
+        return X
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class OneAgainstRest(LLPClassifier):
+    """A binary method whose score is linear in some features, for any number of classes.
+
+    `coef_` is (d,) and `intercept_` a number for two classes; else they are (K, d) and (K,).
+    """
+
+    def _fit_binary(self, bags: Bags) -> tuple[Array, float]:
+        """The coefficients and the intercept."""
+        raise NotImplementedError
+
+    def _fit(self, bags: Bags) -> None:
+        if len(bags.classes) == 2:
+            self.coef_, self.intercept_ = self._fit_binary(bags)
+            return
+        problems = [bags.against_rest(k) for k in range(len(bags.classes))]
+        fits = {k: self._fit_binary(one) for k, one in enumerate(problems) if one.varies}
+        # A class whose share is the same in every bag, such as an absent one, keeps that share.
+        coef = np.zeros((len(problems), len(next(iter(fits.values()))[0])))
+        intercept = logit(bags.proportions[0].clip(1e-12, 1 - 1e-12))
+        for k, fit in fits.items():
+            coef[k], intercept[k] = fit
+        self.coef_, self.intercept_ = coef, intercept
+
+    def _scores(self, X: Matrix) -> Array:
+        return np.asarray(X @ self.coef_.T + self.intercept_)
+
+    def _probabilities(self, scores: Array) -> Array:
+        return super()._probabilities(scores if scores.ndim == 1 else log_expit(scores))

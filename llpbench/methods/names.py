@@ -1,0 +1,59 @@
+"""The table of names: what `methods:` in a config and `--method` accept."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pkgutil import resolve_name
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Method:
+    estimator: str  # "module:Class", imported only when it is used
+    about: str
+    params: Mapping[str, Any] = field(default_factory=dict)
+    # The first key varies slowest, so it should be the one whose change undoes most shared work.
+    grid: Mapping[str, list[Any]] = field(default_factory=dict)
+    effort: float = 1  # the rough cost of a fit beside MM's, so that long jobs can start first
+
+    def load(self) -> Any:
+        return resolve_name(self.estimator)
+
+
+def _own(path: str) -> str:
+    return f"llpbench.methods.{path}"
+
+
+_LAM = {"lam": [0, 1, 10, 100]}
+_G = {"gamma": [0.01, 0.1, 1], **_LAM}
+_GS = {"sigma": [0.25, 0.5, 1], **_G}
+_NC = {"similarity": "nc"}
+
+_AMM_STARTS: dict[str, tuple[str, dict[str, Any], Mapping[str, list[Any]]]] = {
+    "EMM": ("EMM", {"start": "EMM"}, _LAM),
+    "MM": ("MM", {"start": "MM"}, _LAM),
+    "G": ("LMM_G", {}, _G),
+    "Gs": ("LMM_Gs", {}, _GS),
+    "nc": ("LMM_nc", _NC, _G),
+    "1": ("all-ones coefficients", {"start": "ones"}, _LAM),
+    "10ran": ("the best of 10 random models", {"start": "random"}, _LAM),
+}
+
+METHODS: dict[str, Method] = {
+    "Oracle": Method(_own("mean_map:Oracle"), "logistic regression on true labels", grid=_LAM),
+    "EMM": Method(_own("mean_map:EMM"), "mean label x mean row: ignores the bags", grid=_LAM),
+    "MM": Method(_own("mean_map:MeanMap"), "mean map", grid=_LAM),
+    "LMM_G": Method(_own("mean_map:LMM"), "Laplacian mean map, Gaussian similarity", grid=_G),
+    "LMM_Gs": Method(_own("mean_map:LMM"), "LMM_G with its width tuned", grid=_GS),
+    "LMM_nc": Method(_own("mean_map:LMM"), "LMM with the normalised association", _NC, _G),
+    **{
+        f"AMM{mode}_{suffix}": Method(
+            _own("amm:AMM"),
+            f"alternating mean map, {labels} labels, from {start}",
+            {"mode": mode, **params},
+            grid,
+            effort * (10 if suffix == "10ran" else 1),
+        )
+        for mode, labels, effort in [("min", "best", 4), ("max", "worst", 8)]
+        for suffix, (start, params, grid) in _AMM_STARTS.items()
+    },
+}

@@ -1,0 +1,41 @@
+"""How hot loops are compiled.
+
+Each has one signature. So it compiles once, whatever arrays it is given, and that happens when
+its module is imported rather than inside a timed fit. Machine code is cached on disk.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba import types
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+FLOAT, INT, BOOL = types.float64, types.int64, types.boolean
+
+
+def reads(item: Any, ndim: int = 1) -> Any:
+    """A C-contiguous array that the loop only reads, so it may be read-only."""
+    return types.Array(item, ndim, "C", readonly=True)
+
+
+def writes(item: Any, ndim: int = 1) -> Any:
+    return types.Array(item, ndim, "C")
+
+
+# The three arrays of a CSR matrix. Unsigned indices spare a check for negative ones at each access.
+CSR = reads(types.uint32), reads(types.uint32), reads(FLOAT)
+
+
+def csr_arrays(X: Any) -> tuple[Any, Any, Any]:
+    """The arguments that match `CSR`."""
+    indptr, indices = (a.astype("i4", copy=False).view("u4") for a in (X.indptr, X.indices))
+    return indptr, indices, X.data
+
+
+def compiled(*arguments: Any) -> Callable[[F], F]:
+    """Compile a function for the given argument types. Sums may be reordered, to vectorise."""
+    options = {"cache": True, "nogil": True, "error_model": "numpy"}
+    decorator = numba.njit([arguments], fastmath={"reassoc", "contract"}, **options)
+    return cast(Callable[[F], F], decorator)
