@@ -1,0 +1,1 @@
+"""Datasets: catalogue, readers, downloads, encoding and bagging."""

@@ -1,0 +1,152 @@
+"""A labelled dataset, as a config describes it: find it, read it, and shape it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from llpbench.bags import Array, Matrix
+from llpbench.data import download, images, simulated
+from llpbench.data.catalogue import TARGET, Entry, catalogue, find_local
+from llpbench.data.encoding import factorize, is_numeric, is_row_id
+from llpbench.data.readers import SparseTable, find_column, read_file
+from llpbench.errors import InputError, UnavailableError, some, suggest
+
+MOST_CLASSES = 200
+
+# Where a config takes a list, it also takes one item.
+Listed = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+
+
+class Strict(BaseModel):
+    """A part of a config: an unknown key is a mistake."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False
+    )
+
+
+class Source(Strict):
+    """A catalogue name, or else one of `path`, `openml` and `simulate`."""
+
+    name: str = Field(min_length=1)
+    catalogue: str | None = None  # the catalogue's name, where it is not `name`
+    path: Path | None = None
+    openml: int | None = Field(None, gt=0)
+    simulate: Literal["two_bags", "shifted_bags"] | None = None
+    shift: float = 0
+    target: str | None = None
+    positive: str | None = None
+    header: bool = True
+    drop: Annotated[list[str], Listed] = []
+    categorical: Annotated[list[str], Listed] = []
+    rows: int | None = Field(None, ge=2)  # keep only the first rows
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        given = [key for key in ("catalogue", "path", "openml", "simulate") if getattr(self, key)]
+        if len(given) > 1:
+            raise ValueError(f"give only one of {' and '.join(given)}.")
+        name = self.catalogue or self.name
+        if given in ([], ["catalogue"]) and name not in catalogue():
+            raise ValueError(
+                f"{name!r} is not in the catalogue. {suggest(name, catalogue())} "
+                "For your own data, give `path` or `openml`."
+            )
+        return self
+
+    @property
+    def entry(self) -> Entry | None:
+        own = self.path or self.openml or self.simulate
+        return None if own else catalogue()[self.catalogue or self.name]
+
+    def locate(self, fetch: bool = True) -> Path:
+        """The file that the data comes from. It is downloaded if need be and if `fetch` allows."""
+        if self.simulate:
+            return Path(simulated.__file__)
+        if self.path:
+            if not self.path.exists():
+                raise UnavailableError(f"{self.path} does not exist. Correct the `path`.")
+            return self.path
+        entry = self.entry
+        name = entry.name if entry else f"openml_{self.openml}"
+        if found := find_local(name):
+            return found
+        if not fetch:
+            raise UnavailableError(f"{name} has not been downloaded yet.")
+        return download.download(name, entry.openml if entry else self.openml, entry)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    features: pd.DataFrame | Matrix  # raw; a sparse matrix if the file was very wide
+    labels: Array  # positions in `classes`
+    classes: list[str]  # of two, the second is the positive one
+    row_ids: tuple[str, ...] = ()  # columns that were left out because they only name the rows
+
+
+def load(source: Source) -> Dataset:
+    entry = source.entry
+    where = source.path or source.name
+    table = _read(source)
+    if isinstance(table, SparseTable):
+        if not np.isfinite(table.X.data).all():
+            raise InputError(f"{where} holds missing or infinite values. Correct them.")
+        rows = slice(source.rows)
+        return Dataset(table.X[rows], *_labels(table.target[rows], source.positive, where))
+    if entry and not entry.images:
+        download.check(table, entry, source.locate())
+    table = table.iloc[: source.rows]
+    target = find_column(table, source.target or (TARGET if entry else table.columns[-1]), where)
+    positive = source.positive or (entry.positive if entry and not source.target else None)
+    labels, classes = _labels(table[target], positive, where)
+
+    def named(names: list[str]) -> list[str]:
+        return [find_column(table, name, where) for name in names]
+
+    coded = named(source.categorical + (entry.categorical if entry else []))
+    features = table.drop(columns=[target, *named(source.drop + (entry.drop if entry else []))])
+    row_ids = [] if entry else [n for n, c in features.items() if n not in coded and is_row_id(c)]
+    features = features.drop(columns=row_ids).reset_index(drop=True)
+    if features.shape[1] == 0:
+        raise InputError(f"{where} has no feature columns left. Check its separator and `drop`.")
+    text = [name for name, column in features.items() if name in coded or not is_numeric(column)]
+    return Dataset(features.astype(dict.fromkeys(text, "category")), labels, classes, tuple(row_ids))
+
+
+def _read(source: Source) -> pd.DataFrame | SparseTable:
+    if source.simulate:
+        shifted = source.simulate == "shifted_bags"
+        return simulated.shifted_bags(source.shift) if shifted else simulated.two_bags()
+    path = source.locate()
+    if images.holds_images(path):
+        return images.read_images(path)
+    return read_file(path, source.categorical, source.header, source.target)
+
+
+def _labels(column: pd.Series, positive: str | None, where: object) -> tuple[Array, list[str]]:
+    if column.isna().any():
+        raise InputError(
+            f"{where}, row {column.index[column.isna()][0]}: the target {column.name!r} is empty. "
+            "Fill it in, or delete the row."
+        )
+    codes, names = factorize(column)
+    classes = sorted(set(names[:-1]), key=float if pd.api.types.is_float_dtype(column) else str)
+    if not 2 <= len(classes) <= MOST_CLASSES:
+        raise InputError(
+            f"{where}: the target {column.name!r} has {len(classes):,} distinct values, where "
+            f"2 to {MOST_CLASSES} classes are needed. Name the label column with `target`."
+        )
+    if len({name.casefold() for name in classes}) < len(classes) and max(map(len, classes)) > 1:
+        raise InputError(f"{where}: the classes {some(classes)} differ only in case. Use one form.")
+    labels = pd.Index(classes).get_indexer(names)[codes]
+    if positive is None:
+        return labels, classes
+    if positive not in classes:
+        raise InputError(f"{where} has no class {positive!r}. {suggest(positive, classes)}")
+    return (labels == classes.index(positive)).astype(np.int64), [f"not {positive}", positive]

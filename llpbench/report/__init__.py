@@ -1,0 +1,1 @@
+"""From a run folder to tables, tests, figures and checks. Nothing here fits a model."""
