@@ -11,6 +11,12 @@ __version__ = "0.1.0"
 _HOMES = {
     "InputError": "errors",
     "NoSignalError": "errors",
+    "run": "experiment.runner",
+    "Run": "report.results",
+    "AlterPSVM": "methods.alter_psvm",
+    "ConvPSVM": "methods.conv_psvm",
+    "InvCal": "methods.invcal",
+    "LLPELM": "methods.elm",
     "AMM": "methods.amm",
     "EMM": "methods.mean_map",
     "LMM": "methods.mean_map",

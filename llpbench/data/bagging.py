@@ -45,10 +45,11 @@ class Bagging:
     columns: tuple[str, ...] = ()  # their values name the bags, and they leave the features
     number: int = 0  # of k-means bags, or of rows in a random bag
     noise: float = 0  # the scale of the Laplace noise on each count
+    label: str = ""  # the config's spelling, where the data spells the columns otherwise
 
     @property
     def partition(self) -> str:
-        return f"{self.scheme}:{'+'.join(self.columns) or self.number}"
+        return self.label or f"{self.scheme}:{'+'.join(self.columns) or self.number}"
 
     @property
     def name(self) -> str:

@@ -91,7 +91,9 @@ class Typer:
             stray = len(odd) == 1 and numbers.sum() > 1
             if must or stray or numbers.sum() > max(20, 3 * (~numbers).sum()):
                 remedy = "" if must else ", or name the column as categorical"
-                raise self._error(odd, f"is not a number like the rest. Correct or empty it{remedy}")
+                raise self._error(
+                    odd, f"is not a number like the rest. Correct or empty it{remedy}"
+                )
         return readings
 
     def _decide(self, cells: pd.Series, readings: dict[str, pd.Series]) -> str:

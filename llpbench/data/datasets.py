@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -65,7 +66,7 @@ class Source(Strict):
         own = self.path or self.openml or self.simulate
         return None if own else catalogue()[self.catalogue or self.name]
 
-    def locate(self, fetch: bool = True) -> Path:
+    def locate(self, fetch: bool = True, say: Callable[[str], object] = str) -> Path:
         """The file that the data comes from. It is downloaded if need be and if `fetch` allows."""
         if self.simulate:
             return Path(simulated.__file__)
@@ -79,7 +80,7 @@ class Source(Strict):
             return found
         if not fetch:
             raise UnavailableError(f"{name} has not been downloaded yet.")
-        return download.download(name, entry.openml if entry else self.openml, entry)
+        return download.download(name, entry.openml if entry else self.openml, entry, say)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +117,9 @@ def load(source: Source) -> Dataset:
     if features.shape[1] == 0:
         raise InputError(f"{where} has no feature columns left. Check its separator and `drop`.")
     text = [name for name, column in features.items() if name in coded or not is_numeric(column)]
-    return Dataset(features.astype(dict.fromkeys(text, "category")), labels, classes, tuple(row_ids))
+    return Dataset(
+        features.astype(dict.fromkeys(text, "category")), labels, classes, tuple(row_ids)
+    )
 
 
 def _read(source: Source) -> pd.DataFrame | SparseTable:

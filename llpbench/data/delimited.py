@@ -47,9 +47,11 @@ def text_batches(
     try:
         for batch in pa.csv.open_csv(
             stream,
-            pa.csv.ReadOptions(False, BLOCK_BYTES, skip_rows=skipped, column_names=keys),
+            pa.csv.ReadOptions(
+                use_threads=False, block_size=BLOCK_BYTES, skip_rows=skipped, column_names=keys
+            ),
             pa.csv.ParseOptions(
-                separator,
+                delimiter=separator,
                 newlines_in_values=True,
                 ignore_empty_lines=False,
                 invalid_row_handler=on_ragged,

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
@@ -30,19 +31,21 @@ print(json.dumps([str(d.data_file), d.default_target_attribute, unused]))
 """
 
 
-def download(name: str, openml_id: int | None, entry: Entry | None = None) -> Path:
+def download(
+    name: str, openml_id: int | None, entry: Entry | None, say: Callable[[str], object]
+) -> Path:
     """Store OpenML's dataset as `name` in the cache. Its target becomes the last column."""
-    remedy = f"put {name}.csv (or .parquet) in a folder named by LLPBENCH_DATA"
+    files = f"{name}/ or {name}.tar" if entry and entry.images else f"{name}.csv or {name}.parquet"
+    remedy = f"put {files} in a folder named by LLPBENCH_DATA"
     if openml_id is None:
         assert entry is not None
-        what = f"put the images in {name}/ or {name}.tar in" if entry.images else None
-        remedy = f"{what} a folder named by LLPBENCH_DATA" if what else remedy
         raise UnavailableError(f"{name} has no download. Get it ({entry.source}) and {remedy}.")
     if os.environ.get("LLPBENCH_OFFLINE", "") not in ("", "0"):
         raise UnavailableError(
             f"{name} is not on this machine, and LLPBENCH_OFFLINE forbids downloads. "
             f"Unset it, or {remedy}."
         )
+    say(f"Downloading {name} from OpenML...")
     try:
         table = _fetch(openml_id)
         table = _as_catalogued(table, entry) if entry else table
@@ -70,7 +73,9 @@ def _fetch(openml_id: int) -> pd.DataFrame:
         except subprocess.TimeoutExpired:
             raise InputError(f"no answer within {seconds:g} s") from None
         if done.returncode:
-            errors = [line for line in done.stderr.splitlines() if line[:1].strip() and ": " in line]
+            errors = [
+                line for line in done.stderr.splitlines() if line[:1].strip() and ": " in line
+            ]
             raise InputError(errors[-1][:200] if errors else "the download stopped")
         file, target, unused = json.loads(done.stdout.splitlines()[-1])
         table = read_table(Path(file))

@@ -56,7 +56,9 @@ def _pictures(path: Path) -> Iterator[tuple[str, bytes]]:
                 yield str(file), file.read_bytes()
     elif path.suffix.lower() == ".zip":
         with zipfile.ZipFile(path) as zipped:
-            yield from ((name, zipped.read(name)) for name in filter(_is_picture, zipped.namelist()))
+            yield from (
+                (name, zipped.read(name)) for name in filter(_is_picture, zipped.namelist())
+            )
     else:
         with tarfile.open(path) as archive:
             for member in archive:

@@ -160,13 +160,17 @@ def _arff(path: Path, text: str, target: str | None) -> pd.DataFrame | SparseTab
     wide = len(re.findall(r"(?im)^\s*@attribute", text)) > MOST_COLUMNS
     wide = wide and bool(re.search(r"(?m)^\s*\{", text))
     try:
-        content = arff.loads(text, encode_nominal=wide, return_type=arff.COO if wide else arff.DENSE)
+        content = arff.loads(
+            text, encode_nominal=wide, return_type=arff.COO if wide else arff.DENSE
+        )
     except arff.ArffException as error:
         raise InputError(f"{path} is not valid ARFF: {error}") from None
     names, kinds = zip(*content["attributes"], strict=True)
     if wide:
         values, rows, columns = content["data"]
-        X = sparse.csr_array((np.array(values, float), (rows, columns)), (max(rows) + 1, len(names)))
+        X = sparse.csr_array(
+            (np.array(values, float), (rows, columns)), (max(rows) + 1, len(names))
+        )
         j = names.index(find_column(names, target or names[-1], path))
         labels = X[:, [j]].toarray().ravel()
         labels = np.array(kinds[j])[labels.astype(int)] if isinstance(kinds[j], list) else labels

@@ -53,7 +53,7 @@ class AMM(LMM):
             random = np.random.default_rng(self.random_state)
             return [bags.X @ random.standard_normal(d) for _ in range(self.restarts)]
         estimate = {"LMM": self._bag_labels, "MM": homogeneous_labels, "EMM": mean_labels}
-        return [problem.minimise(estimate[self.start](bags)[bags.index], self.tol).z]
+        return [problem.minimise(estimate[self.start](bags)[bags.index], SETTLED**2).z]
 
     def _alternate(self, problem: Problem, bags: Bags, z: Array) -> tuple[float, Array, Point]:
         """The objective, labels and model of the best round."""

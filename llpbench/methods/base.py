@@ -54,6 +54,7 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
     encodes: ClassVar[bool] = False  # takes a raw DataFrame, and does its own encoding
     supervised: ClassVar[bool] = False  # a ceiling: experiments give it one bag for each row
     calibrated: ClassVar[bool] = False  # a bag's mean probability estimates its proportion
+    takes_sparse: ClassVar[bool] = True
 
     def _fit(self, bags: Bags) -> None:
         raise NotImplementedError

@@ -38,6 +38,19 @@ _AMM_STARTS: dict[str, tuple[str, dict[str, Any], Mapping[str, list[Any]]]] = {
     "10ran": ("the best of 10 random models", {"start": "random"}, _LAM),
 }
 
+_COST, _EPS = [0.1, 1, 10], [0, 0.01, 0.1]
+_SVMS = {
+    "InvCal": ("invcal:InvCal", "inverse calibration", {"Cp": _COST, "eps": _EPS}, 1),
+    "alter-pSVM": (
+        "alter_psvm:AlterPSVM",
+        "proportion-SVM by alternation",
+        {"C": _COST, "Cp": [1, 10, 100]},
+        100,
+    ),
+    "conv-pSVM": ("conv_psvm:ConvPSVM", "proportion-SVM, relaxed", {"C": _COST, "eps": _EPS}, 30),
+}
+_RBF, _WIDTHS = {"kernel": "rbf"}, [0.01, 0.1, 1]
+
 METHODS: dict[str, Method] = {
     "Oracle": Method(_own("mean_map:Oracle"), "logistic regression on true labels", grid=_LAM),
     "EMM": Method(_own("mean_map:EMM"), "mean label x mean row: ignores the bags", grid=_LAM),
@@ -56,4 +69,20 @@ METHODS: dict[str, Method] = {
         for mode, labels, effort in [("min", "best", 4), ("max", "worst", 8)]
         for suffix, (start, params, grid) in _AMM_STARTS.items()
     },
+    **{
+        name: Method(_own(path), about, {}, grid, effort)
+        for name, (path, about, grid, effort) in _SVMS.items()
+    },
+    "LLP-ELM": Method(_own("elm:LLPELM"), "extreme learning machine on bag sums", effort=20),
+}
+METHODS |= {
+    f"{name}-rbf": Method(
+        base.estimator,
+        f"{name} with an RBF kernel",
+        {**base.params, **_RBF},
+        {"gamma" if name in _SVMS else "kernel_gamma": _WIDTHS, **base.grid},
+        4 * base.effort,
+    )
+    for name in ["Oracle", "MM", "LMM_G", "AMMmin_G", *_SVMS]
+    for base in [METHODS[name]]
 }

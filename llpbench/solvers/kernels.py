@@ -1,14 +1,61 @@
-"""The RBF kernel, k(x, x') = exp(-gamma |x - x'|^2): exact, and as a Nystroem feature map."""
+"""Kernels for the SVM solver, and the RBF kernel exp(-gamma |x - x'|^2) as a feature map."""
+
+from typing import Protocol
 
 import numpy as np
+from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils import gen_batches
+from sklearn.utils.extmath import safe_sparse_dot
 
 from llpbench.bags import Array, Bags, Matrix
 from llpbench.errors import InputError
 
 MOST_KERNEL_ROWS = 12_000  # the kernel takes 1.2 GB, and conv-pSVM holds three such matrices
 MOST_FEATURE_ENTRIES = 300_000_000  # 2.4 GB, held twice
+
+
+class Kernel(Protocol):
+    """A kernel matrix K, as far as a solver needs it."""
+
+    def block(self, rows: Array) -> Array:
+        """K[rows][:, rows], for rising rows."""
+
+    def times(self, values: Array, rows: Array | None = None) -> Array:
+        """K[:, rows] @ values, for values of one or two dimensions. By default, all rows."""
+
+
+class Stored:
+    def __init__(self, K: Array) -> None:
+        self.K = K
+
+    def block(self, rows: Array) -> Array:
+        return (
+            self.K if len(rows) == len(self.K) else self.K.take(rows[:, None] * len(self.K) + rows)
+        )
+
+    def times(self, values: Array, rows: Array | None = None) -> Array:
+        return (values.T @ (self.K if rows is None else self.K[rows])).T
+
+
+class Linear:
+    """K = X X'. Products go through X. Blocks do too, unless K is small enough to keep."""
+
+    def __init__(self, X: Matrix) -> None:
+        self.X = X
+        self._stored = Stored(_products(X)) if X.shape[0] <= 2000 else None
+
+    def block(self, rows: Array) -> Array:
+        return self._stored.block(rows) if self._stored else _products(self.X[rows])
+
+    def times(self, values: Array, rows: Array | None = None) -> Array:
+        if self._stored and (sparse.issparse(self.X) or len(values) < self.X.shape[1] / 2):
+            return self._stored.times(values, rows)
+        return self.X @ ((self.X if rows is None else self.X[rows]).T @ values)
+
+
+def _products(X: Matrix) -> Array:
+    return np.ascontiguousarray(safe_sparse_dot(X, X.T, dense_output=True))
 
 
 def gram(bags: Bags, gamma: float) -> Array:

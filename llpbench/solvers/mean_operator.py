@@ -17,6 +17,7 @@ from llpbench.solvers.losses import Loss
 
 MOST_STEPS = 500
 
+
 class Point(NamedTuple):
     """Coordinates in a design, and the scores that they give."""
 
@@ -40,25 +41,30 @@ class Problem(NamedTuple):
         design, loss, lam = self
         m, r = design.shape
         u, z, inverse = start or Point(np.zeros(r), np.zeros(m), design.inverse(np.ones(m), lam))
-        slope = loss.slope(z)
+        slope = before = loss.slope(z)
+        dz, promised = z, np.inf
         for _ in range(MOST_STEPS):
             ridge = lam * design.penalty(u)
             gradient = design.weighted_sum(slope - labels) + ridge
+            # Far out, the objective is about as large as its penalty, and is only as precise.
+            enough = tol * (m + ridge @ u)
             step = -inverse(gradient)
-            dz, descent = design.scores(step), gradient @ step
-            length, moved = _line_search(
-                loss, z, dz, slope, descent, lam * (step @ design.penalty(step))
-            )
+            if -gradient @ step / 2 > max(
+                enough, promised / 10
+            ):  # the old Hessian no longer serves
+                # An estimated mu often drives the scores so far out that the loss is a kink at 0,
+                # and the Hessian sees almost no row. Mixing in the secant over the last step counts
+                # the rows that crossed it, and gives the true Hessian as the steps shrink.
+                secant = np.abs(slope - before) / (np.abs(dz) + 1e-12)
+                inverse = design.inverse((loss.curvature(slope) + secant) / 2, lam)
+                step = -inverse(gradient)
+            dz, promised, before = design.scores(step), -gradient @ step / 2, slope
+            bend = lam * (step @ design.penalty(step))
+            length, slope = _line_search(loss, z, dz, slope, -2 * promised, bend)
             dz *= length
             u, z = u + length * step, z + dz
-            # Far out, the objective is about as large as its penalty, and is only as precise.
-            if length == 0 or -descent / 2 < tol * (m + ridge @ u):
+            if length == 0 or promised < enough:
                 break
-            # An estimated mu often drives the scores so far out that the loss is a kink at 0, and
-            # the Hessian sees almost no row. Mixing in the secant over the last step counts the
-            # rows that crossed it, and gives the true Hessian as the steps shrink.
-            weights = (loss.curvature(moved) + np.abs(moved - slope) / (np.abs(dz) + 1e-12)) / 2
-            slope, inverse = moved, design.inverse(weights, lam)
         else:
             warnings.warn("The solver did not converge: scale X.", ConvergenceWarning, stacklevel=2)
         return Point(u, z, inverse)

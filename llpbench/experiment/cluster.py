@@ -1,0 +1,95 @@
+"""Run jobs on a dask.distributed cluster, through joblib. Its workers need no shared disk."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from joblib import Parallel, delayed, parallel_config
+
+from llpbench.errors import InputError
+from llpbench.experiment import fingerprint
+from llpbench.experiment.job import Job, Row
+from llpbench.experiment.plan import Task
+from llpbench.experiment.workers import Workers
+from llpbench.files import atomic
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Any]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs dask: install the `cluster` extra.") from None
+    try:
+        client = Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No dask scheduler answers at {address}: {error}") from None
+    with client:
+        yield client
+
+
+def run_on(client: Any, tasks: list[Task], time_limit: float | None) -> Iterator[Row]:
+    """Each dataset, and the modules beside the config, go to each worker once. The scheduler keeps
+    them, so a worker that joins later or replaces a dead one gets them too."""
+    from distributed import WorkerPlugin
+
+    files = {f"data/{path.name}": path.read_bytes() for path in {task.data for task in tasks}}
+    if any(task.job.method.estimator for task in tasks):
+        folder = tasks[0].job.folder
+        for path in fingerprint.modules_in(folder):
+            files[f"code/{path.relative_to(folder).as_posix()}"] = path.read_bytes()
+    name = f"llpbench-{tasks[0].data.parent.name}"
+
+    class Files(WorkerPlugin):
+        def setup(self, worker: Any) -> None:
+            _unpack(Path(worker.local_directory, name), files)
+
+        def teardown(self, worker: Any) -> None:
+            _clean(Path(worker.local_directory, name))
+
+    client.register_plugin(Files(), name=name)
+    try:
+        client.wait_for_workers(1)
+        code = fingerprint.of_own_code()
+        with parallel_config(backend="dask", client=client):
+            yield from Parallel(
+                -1, return_as="generator_unordered", batch_size=1, pre_dispatch=1000
+            )(
+                delayed(_run)(task.job, task.key, name, task.data.name, code, time_limit)
+                for task in tasks
+            )
+    finally:
+        client.unregister_worker_plugin(name)
+
+
+@cache
+def _workers(folder: Path) -> Workers:
+    return Workers()
+
+
+def _unpack(folder: Path, files: dict[str, bytes]) -> None:
+    for name, content in files.items():
+        with atomic(folder / name) as temporary:
+            temporary.write_bytes(content)
+
+
+def _clean(folder: Path) -> None:
+    import shutil
+
+    _workers(folder).close()
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _run(job: Job, key: str, name: str, data: str, code: str, time_limit: float | None) -> Row:
+    from distributed import get_worker
+
+    if code != fingerprint.of_own_code():
+        return job.row(
+            "failed", key=key, message="A worker has other versions of llpbench or its libraries."
+        )
+    folder = Path(get_worker().local_directory, name)
+    job = replace(job, folder=folder / "code")
+    return _workers(folder).run(job, folder / "data" / data, time_limit) | {"key": key}

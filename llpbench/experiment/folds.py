@@ -1,0 +1,95 @@
+"""One fold of one dataset under one bagging: split, encoded and bagged, alike for every method."""
+
+from __future__ import annotations
+
+import hashlib
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import StratifiedKFold
+
+from llpbench.bags import Array, Bags, Matrix
+from llpbench.data.bagging import Bagging
+from llpbench.data.datasets import Dataset
+from llpbench.data.encoding import Encoder, Scaling
+from llpbench.experiment import metrics
+from llpbench.experiment.config import Split
+
+
+def seed_from(*names: object) -> int:
+    """Seeds come from names, never from the order of the jobs."""
+    return int.from_bytes(hashlib.sha256(repr(names).encode()).digest()[:4]) >> 1
+
+
+def splits(labels: Array, split: Split, seed: int) -> Iterator[tuple[Array, Array]]:
+    """Stratified training and test rows. They are shuffled, so that the order of a file that is
+    sorted by class cannot reach a method."""
+    order = np.random.default_rng(seed).permutation(len(labels))
+    if split.holdout:
+        by_class = order[np.argsort(labels[order], kind="stable")]
+        held = np.zeros(len(labels), bool)
+        held[by_class] = np.diff(np.floor(np.arange(len(labels) + 1) * split.holdout + 0.5)) > 0
+        yield order[~held[order]], order[held[order]]
+        return
+    with warnings.catch_warnings():  # a class with fewer rows than folds is simply absent from some
+        warnings.simplefilter("ignore", UserWarning)
+        parts = list(StratifiedKFold(split.runs).split(order, labels[order]))
+    yield from ((order[train], order[test]) for train, test in parts)
+
+
+@dataclass(frozen=True)
+class FoldId:
+    seed: int
+    dataset: str
+    bagging: Bagging
+    split: Split
+    scaling: Scaling
+    repeat: int
+    fold: int
+
+
+class Fold:
+    def __init__(self, dataset: Dataset, where: FoldId) -> None:
+        bagging, features = where.bagging, dataset.features
+        split_seed = seed_from(where.seed, where.dataset, where.repeat)
+        train, test = list(splits(dataset.labels, where.split, split_seed))[where.fold]
+        self.seed = seed_from(split_seed, bagging.partition, where.fold)
+        self.train_labels, self.test_labels = dataset.labels[train], dataset.labels[test]
+
+        if isinstance(features, pd.DataFrame):
+            table, left_out = features.iloc[train], list(bagging.columns)
+            parts = table, features.iloc[test]
+            self.raw = [part.drop(columns=left_out).reset_index(drop=True) for part in parts]
+        else:
+            table, self.raw = None, [features[train], features[test]]
+        encoder = Encoder.fit(self.raw[0], where.scaling)
+        self.encoded = [encoder.transform(part) for part in self.raw]
+
+        self._index = bagging.assign(table, self.encoded[0], self.seed)
+        self._classes = np.arange(len(dataset.classes))
+        self._proportions = bagging.proportions(
+            self._index, self.train_labels, len(self._classes), self.seed
+        )
+
+    def bags(self, X: Matrix) -> Bags:
+        """What an LLP method sees."""
+        return Bags(X, self._index, self._proportions, self._classes)
+
+    def labelled_rows(self, X: Matrix) -> Bags:
+        """What a supervised ceiling sees: a bag for each row."""
+        labels = np.eye(len(self._classes))[self.train_labels]
+        return Bags(X, np.arange(len(labels)), labels, self._classes)
+
+    @cached_property
+    def description(self) -> dict[str, float]:
+        bags = self.bags(self.encoded[0])
+        return {
+            "rows": len(bags.index),
+            "bags": len(bags.sizes),
+            "entropy": metrics.gini_entropy(bags),
+            "heterogeneity": metrics.heterogeneity(bags, self.train_labels),
+        }

@@ -1,0 +1,211 @@
+"""From a config to its jobs. Every mistake that can be seen before fitting is raised here."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+
+from llpbench.data.bagging import Bagging
+from llpbench.data.datasets import Dataset, Source, load
+from llpbench.data.readers import column_key, find_column
+from llpbench.errors import InputError, UnavailableError, suggest
+from llpbench.experiment import fingerprint, yaml_file
+from llpbench.experiment.config import (
+    Config,
+    MethodSpec,
+    Split,
+    find_config,
+    import_from,
+    load_config,
+)
+from llpbench.experiment.folds import FoldId
+from llpbench.experiment.job import Job
+from llpbench.methods.adapter import Learner, grid_points
+
+MOST_JOBS = 1_000_000
+MOST_GRID_POINTS = 100_000
+Only = Mapping[str, Sequence[str]]
+
+
+@dataclass
+class Task:
+    """A job, and what the runner needs to know about it."""
+
+    job: Job
+    source: Source
+    position: int  # of the dataset in the config
+    wanted: bool  # by `--only`
+    key: str = ""  # the fingerprint of all that the result depends on; empty without the data
+    unavailable: str = ""  # why there is no data
+    data: Path = Path()
+    cost: float = 0
+
+
+class Plan:
+    def __init__(self, config: str | Path, only: Only, say: Callable[[str], None], fetch: bool):
+        self.path = find_config(config)
+        self.config: Config = load_config(self.path)
+        self._folder, self._say = self.path.parent.resolve(), say
+        for key in ("datasets", "methods"):
+            names = [item.name for item in getattr(self.config, key)]
+            for position, name in enumerate(names):
+                if name in names[:position]:
+                    with self._at(key, position):
+                        raise InputError(f"{name!r} is listed twice. Give each its own `name`.")
+        self._method_keys = {
+            spec.name: self._method_key(position, spec)
+            for position, spec in enumerate(self.config.methods)
+        }
+        self.tasks = list(self._tasks())
+        self._choose(only)
+        self._find_data(fetch)
+
+    def stage(self, tasks: list[Task], folder: Path) -> list[Task]:
+        """Read and check the tasks' data, and dump it in `folder` for the workers to map.
+        Returns the tasks in the order to run them."""
+        for number, (source, group) in enumerate(_by_source(tasks)):
+            with self._at("datasets", group[0].position):
+                dataset = load(source)
+                if dataset.row_ids:
+                    self._say(f"{source.name}: left out {', '.join(dataset.row_ids)} as row ids.")
+                baggings = {task.job.where.bagging for task in group}
+                checked = {b: _checked(b, dataset, source.name, self.config) for b in baggings}
+            joblib.dump(dataset, folder / str(number))
+            for task in group:
+                job = task.job
+                task.job = replace(
+                    job, where=replace(job.where, bagging=checked[job.where.bagging])
+                )
+                task.data, task.cost = folder / str(number), _cost(job, dataset)
+        # Long jobs first. Within a factor of 8, the config's order keeps each fold's jobs together.
+        return sorted(tasks, key=lambda task: -int(math.log(task.cost, 8)))
+
+    @contextmanager
+    def _at(self, *place: str | int) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise InputError(yaml_file.mistake(self.path, place, str(error))) from None
+
+    def _method_key(self, position: int, spec: MethodSpec) -> str:
+        method = spec.resolve()
+        import_from(self._folder)
+        with self._at("methods", position):
+            try:
+                cls = method.load()
+            except Exception as error:  # importing a plug-in runs its code
+                raise InputError(
+                    f"cannot load {method.estimator}: {type(error).__name__}: {error}. "
+                    "The module must be installed, or be a file beside the config."
+                ) from None
+            if math.prod(map(len, method.grid.values())) > MOST_GRID_POINTS:
+                raise InputError(f"a grid may have at most {MOST_GRID_POINTS:,} points.")
+            grid = grid_points(method.grid)
+            Learner(cls, dict(method.params)).check(grid)
+            Learner(cls, {**method.params, **spec.search.params}).check(grid[:1])
+        plugin = spec.estimator and fingerprint.of_plugin(spec.estimator, self._folder)
+        return fingerprint.digest(spec, method, plugin, fingerprint.of_own_code())
+
+    def _tasks(self) -> Iterator[Task]:
+        config, protocol, count = self.config, self.config.protocol, 0
+        split = Split(holdout=protocol.holdout) if protocol.holdout else Split(folds=protocol.runs)
+        for position, spec in enumerate(config.datasets):
+            baggings = [one for each in spec.bagging or config.bagging for one in each.expand()]
+            count += len(baggings) * protocol.repeats * split.runs * len(config.methods)
+            with self._at("datasets", position):
+                if not baggings:
+                    raise InputError("no `bagging` is given, here or at the top level.")
+                if count > MOST_JOBS:
+                    raise InputError(f"a config may have at most {MOST_JOBS:,} jobs. Split it.")
+            for bagging in dict.fromkeys(baggings):
+                fields = spec.model_dump(include=set(Source.model_fields))
+                if spec.path:  # ids in a file are text: bag 007 is not bag 7
+                    fields["path"] = self._folder / spec.path.expanduser()
+                    fields["categorical"] = [*spec.categorical, *bagging.columns]
+                source = Source(**fields)
+                for repeat, fold in product(range(protocol.repeats), range(split.runs)):
+                    where = FoldId(
+                        config.seed, spec.name, bagging, split, protocol.scaling, repeat, fold
+                    )
+                    for method in config.methods:
+                        yield Task(
+                            Job(where, method, protocol, self._folder), source, position, True
+                        )
+
+    def _choose(self, only: Only) -> None:
+        rows = [task.job.row("") for task in self.tasks]
+        keys = [key for key in rows[0] if key != "status"]
+        for key, values in only.items():
+            if key not in keys:
+                raise InputError(f"--only has no key {key!r}. {suggest(key, keys)}")
+            present = dict.fromkeys(str(row[key]) for row in rows)
+            for value in values:
+                if value not in present:
+                    raise InputError(
+                        f"The config has no {key} {value!r}. {suggest(value, present)}"
+                    )
+            for task, row in zip(self.tasks, rows, strict=True):
+                task.wanted &= str(row[key]) in values
+        if not any(task.wanted for task in self.tasks):
+            raise InputError(
+                "No job matches all of the --only values. See `--dry-run` without them."
+            )
+
+    def _find_data(self, fetch: bool) -> None:
+        settings = self.config.protocol.model_dump(exclude={"repeats"})
+        for source, group in _by_source(self.tasks):
+            spec = self.config.datasets[group[0].position]
+            wanted = any(task.wanted for task in group)
+            with self._at("datasets", group[0].position):
+                try:
+                    path = source.locate(fetch and wanted, self._say)
+                except UnavailableError as error:
+                    if wanted and not spec.optional and (fetch or source.path):
+                        raise
+                    for task in group:
+                        task.unavailable = str(error)
+                    continue
+            described = source.model_dump(exclude={"path"}), source.entry
+            data = fingerprint.digest(fingerprint.of_data(path), described, settings)
+            for task in group:
+                method = self._method_keys[task.job.method.name]
+                task.key = fingerprint.digest(data, task.job.where, method)
+
+
+def _by_source(tasks: list[Task]) -> list[tuple[Source, list[Task]]]:
+    groups: dict[tuple[str, ...], list[Task]] = {}
+    for task in tasks:
+        groups.setdefault((task.source.name, *task.source.categorical), []).append(task)
+    return [(group[0].source, group) for group in groups.values()]
+
+
+def _checked(bagging: Bagging, dataset: Dataset, name: str, config: Config) -> Bagging:
+    """The bagging, with its columns spelt as in the data."""
+    protocol, features, m = config.protocol, dataset.features, len(dataset.labels)
+    held = protocol.holdout or 1 / protocol.runs
+    if m * min(held, 1 - held) < 2 or np.bincount(dataset.labels).max() < protocol.runs:
+        raise InputError(f"{name} has {m} rows, too few for this protocol's split.")
+    if bagging.number > m * (1 - held) - 1:
+        raise InputError(
+            f"{bagging.name} needs more than the {int(m * (1 - held)):,} training rows of {name}."
+        )
+    columns = list(features) if isinstance(features, pd.DataFrame) else []
+    found = tuple(find_column(columns, column, name) for column in bagging.columns)
+    if found and len(set(map(column_key, found))) == len(columns):
+        raise InputError(f"{bagging.name} would leave {name} with no features.")
+    return replace(bagging, columns=found, label=bagging.partition)
+
+
+def _cost(job: Job, dataset: Dataset) -> float:
+    method = job.method.resolve()
+    points = math.prod(map(len, method.grid.values()))
+    fits = 1 + (points > 1) * points * job.inner.runs
+    return fits * method.effort * (dataset.features.size + 20_000)

@@ -1,0 +1,102 @@
+"""Write a run folder. `llpbench.report.results` describes the format and reads it.
+
+The journal is the record: every result ever computed here, under its fingerprint. It is only
+appended to, and a torn line is passed over. results.csv shows the part that fits today's config.
+"""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from llpbench.errors import InputError
+from llpbench.experiment.job import Row
+from llpbench.files import write_text
+from llpbench.report.results import COLUMNS, FORMAT, MANIFEST, RESULTS, read_manifest
+from llpbench.text import for_spreadsheet
+
+JOURNAL = "journal.jsonl"
+
+
+def stored_rows(folder: Path) -> dict[str, Row]:
+    """The successful results in the journal, by key."""
+    rows = {}
+    with suppress(FileNotFoundError), (folder / JOURNAL).open("rb") as journal:
+        for line in journal:
+            with suppress(ValueError, KeyError, TypeError):
+                row = json.loads(line)
+                rows[row["key"]] = row
+    return rows
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Hold the folder. The system frees the lock if the process dies."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise InputError(
+            f"Another run is writing to {folder}. Wait for it, or give another --out."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def begin(folder: Path, manifest: dict[str, Any], rows: list[Row]) -> Path | None:
+    """Start results.csv from the rows that are reused. If that would drop a result, the old
+    files are first copied to a folder of their own, which is returned."""
+    read_manifest(folder, damaged_ok=True)  # refuses a newer format
+    archive = None
+    if _holds_other_results(folder / RESULTS, {row.get("key") for row in rows}):
+        archive = folder / "superseded" / f"{datetime.now():%Y%m%d-%H%M%S-%f}"
+        for name in (RESULTS, MANIFEST):
+            if (folder / name).exists():
+                write_text(archive / name, (folder / name).read_text("utf-8", "replace"))
+    write_results(folder, rows)
+    write_text(folder / MANIFEST, json.dumps({"format": FORMAT, **manifest}, indent=1) + "\n")
+    return archive
+
+
+def append(folder: Path, row: Row) -> None:
+    if row["status"] == "ok":
+        with (folder / JOURNAL).open("a", encoding="utf-8") as journal:
+            journal.write("\n" + json.dumps(row))  # the line break first ends any torn line
+    with (folder / RESULTS).open("a", encoding="utf-8", newline="") as results:
+        results.write(_lines([row]))
+
+
+def write_results(folder: Path, rows: Iterable[Row]) -> None:
+    write_text(folder / RESULTS, ",".join(COLUMNS) + "\n" + _lines(rows))
+
+
+def _lines(rows: Iterable[Row]) -> str:
+    def cell(value: object) -> object:
+        if isinstance(value, float):
+            return f"{value:.6g}" if value == value else ""
+        return for_spreadsheet(" ".join(value.splitlines())) if isinstance(value, str) else value
+
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerows([cell(row.get(column)) for column in COLUMNS] for row in rows)
+    return text.getvalue()
+
+
+def _holds_other_results(path: Path, keys: set[Any]) -> bool:
+    if not path.exists():
+        return False
+    known = {*keys, None}  # a torn line has no key
+    text = path.read_text("utf-8", "replace").replace("\0", "")
+    return any(
+        row.get("status") not in ("failed", "skipped") and row.get("key", "?") not in known
+        for row in csv.DictReader(io.StringIO(text))
+    )

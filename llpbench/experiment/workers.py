@@ -1,0 +1,109 @@
+"""Run each job in a worker process, so that a crash or a time limit fails that job alone.
+
+joblib hands the jobs to threads, here or on a dask cluster. Each thread drives one worker at a time.
+joblib's own process pool would lose every running job when one worker dies.
+"""
+
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from joblib.externals.loky.backend import get_context
+
+# One thread a worker: cores are never oversubscribed, and sums do not depend on --jobs.
+_THREAD_VARIABLES = ["OMP", "OPENBLAS", "MKL", "NUMBA", "BLIS"]
+_ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in _THREAD_VARIABLES} | {
+    "VECLIB_MAXIMUM_THREADS": "1",
+    # glibc otherwise returns each large temporary array to the system, and faults it in again.
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+}
+
+
+class Worker:
+    def __init__(self) -> None:
+        context = get_context("loky")  # unlike spawn, it does not run the user's script again
+        self.pipe, far_end = context.Pipe()
+        multiprocessing.current_process().daemon = False  # or a dask worker could have no child
+        arguments = far_end, os.getpid()
+        self.process = context.Process(target=_serve, args=arguments, env=_ONE_THREAD, daemon=True)
+        self.process.start()
+        far_end.close()
+
+    def stop(self) -> None:
+        if self.process.exitcode is None:
+            os.kill(self.process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+        self.process.join()
+
+
+class Workers:
+    """Workers are started on demand and kept for the next job."""
+
+    def __init__(self) -> None:
+        self._all: list[Worker] = []
+        self._idle: list[Worker] = []
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def start(self, count: int) -> None:
+        """Start some now, so that they import their libraries while the config is checked."""
+        self._idle += [self._take() for _ in range(count)]
+
+    def run(self, job: Any, data: Path, time_limit: float | None) -> dict[str, Any]:
+        worker = self._take()
+        try:
+            worker.pipe.send((job, data))
+            worker.pipe.recv()  # the imports are done, and the job's time starts
+            if worker.pipe.poll(time_limit):
+                row: dict[str, Any] = worker.pipe.recv()
+                self._idle.append(worker)
+                return row
+            message = f"Stopped at the time limit of {time_limit:g} s."
+        except (EOFError, OSError):
+            worker.process.join(5)
+            message = f"The worker died (exit code {worker.process.exitcode}). Out of memory?"
+        with self._lock:
+            worker.stop()
+        return job.row("failed", message=message)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for worker in self._all:
+                worker.stop()
+
+    def _take(self) -> Worker:
+        with self._lock:
+            if self._closed:
+                raise RuntimeError("The run has ended.")
+            while self._idle:
+                if (worker := self._idle.pop()).process.is_alive():
+                    return worker
+            self._all.append(Worker())
+            return self._all[-1]
+
+
+def _serve(pipe: Any, parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+    threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
+    os.dup2(2, 1)  # what a plug-in prints is not a result
+    import llpbench.experiment.job  # noqa: F401
+
+    try:
+        while True:
+            job, data = pipe.recv()
+            job.prepare()
+            pipe.send(None)
+            pipe.send(job.run(data))
+    except (EOFError, ConnectionError):
+        os._exit(0)
+
+
+def _exit_after(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)

@@ -1,0 +1,119 @@
+"""Use any class with `fit(X, bags, proportions)`, ours or a plug-in, in one way.
+
+Here bags and classes are numbered from 0, and proportions are a plain array.
+"""
+
+import inspect
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from llpbench.bags import Array, Bags, Matrix
+from llpbench.errors import InputError, suggest
+from llpbench.methods.base import Params
+
+MOST_DENSE = 200_000_000  # entries that are made dense for a class that does not say it takes CSR
+
+
+def grid_points(grid: Mapping[str, Sequence[Any]]) -> list[Params]:
+    """Every combination, with the first key varying slowest."""
+    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+
+
+@dataclass(frozen=True)
+class Learner:
+    """An estimator class with its fixed parameters."""
+
+    cls: Any
+    params: Params
+    seed: int = 0
+
+    def has(self, trait: str) -> bool:
+        """See the class variables of `LLPClassifier`."""
+        return bool(getattr(self.cls, trait, False))
+
+    def make(self, point: Params) -> Any:
+        seeded = "random_state" in inspect.signature(self.cls).parameters
+        return self.cls(**({"random_state": self.seed} if seeded else {}) | self.params | point)
+
+    def check(self, grid: Sequence[Params]) -> None:
+        """Raise InputError for what can be seen to be wrong before any fit."""
+        scorers = ("decision_function", "predict_proba", "predict")
+        if not hasattr(self.cls, "fit") or not any(hasattr(self.cls, name) for name in scorers):
+            raise InputError(f"needs a `fit` method and one of {', '.join(scorers)}.")
+        known = inspect.signature(self.cls).parameters
+        if not any(one.kind is one.VAR_KEYWORD for one in known.values()):
+            for name in self.params | grid[0]:
+                if name not in known:
+                    raise InputError(f"there is no parameter {name!r}. {suggest(name, known)}")
+        for point in grid:
+            try:
+                getattr(self.make(point), "check_params", list)()
+            except (TypeError, ValueError) as error:
+                raise InputError(str(error)) from None
+
+    def fit(self, bags: Bags, point: Params) -> Any:
+        model = self.make(point)
+        np.random.seed(self.seed)  # for classes that draw from NumPy's global generator
+        model.fit(*self._arguments(bags))
+        return model
+
+    def fit_grid(self, bags: Bags, grid: Sequence[Params]) -> Iterator[tuple[Params, Any]]:
+        if hasattr(self.cls, "fit_grid"):
+            return self.make(grid[0]).fit_grid(*self._arguments(bags), grid)
+        return ((point, self.fit(bags, point)) for point in grid)
+
+    def _arguments(self, bags: Bags) -> tuple[Matrix, Array, Array]:
+        proportions = bags.positive if len(bags.classes) == 2 else bags.proportions
+        if hasattr(self.cls, "check_params"):
+            return bags.X, bags.index, proportions
+        # A plug-in gets copies, so that one which writes to them cannot change the next job.
+        return _rows_for(self.cls, bags.X).copy(), bags.index.copy(), proportions.copy()
+
+
+def _rows_for(cls: Any, X: Matrix) -> Matrix:
+    if not sparse.issparse(X) or getattr(cls, "takes_sparse", False):
+        return X
+    return X.toarray() if X.shape[0] * X.shape[1] <= MOST_DENSE else X
+
+
+def scores(model: Any, X: Matrix, classes: int) -> Array:
+    """(m,) scores of the positive class, or (m, K)."""
+    name = next((n for n in ("decision_function", "predict_proba") if hasattr(model, n)), None)
+    if name is None:
+        values = np.eye(classes)[predictions(model, X, classes)]
+    else:
+        values = np.asarray(getattr(model, name)(_rows_for(model, X)), float)
+    values = values.reshape(len(values), -1)
+    if len(values) != X.shape[0] or values.shape[1] not in (classes, 1 if classes == 2 else 0):
+        raise ValueError(
+            f"{name} gave shape {values.shape} for {X.shape[0]} rows of {classes} classes"
+        )
+    if np.isnan(values).any():
+        raise ValueError(f"{name} gave NaN")
+    return values[:, -1] if classes == 2 else values
+
+
+def predictions(model: Any, X: Matrix, classes: int) -> Array:
+    """(m,) classes. Of two, a plug-in may call the negative one 0 or -1."""
+    if not hasattr(model, "predict"):
+        values = scores(model, X, classes)
+        threshold = 0 if hasattr(model, "decision_function") else 0.5
+        return (values > threshold).astype(int) if classes == 2 else values.argmax(axis=1)
+    labels = np.ravel(model.predict(_rows_for(model, X)))
+    labels = np.where(labels == -1, 0, labels) if classes == 2 else labels
+    if len(labels) != X.shape[0] or not np.isin(labels, np.arange(classes)).all():
+        raise ValueError(f"predict must give one class in 0..{classes - 1} for each row")
+    return labels.astype(int)
+
+
+def memberships(model: Any, X: Matrix, classes: int) -> Array:
+    """(m, K) weights whose mean over rows estimates the rows' class shares: probabilities where
+    the model's are calibrated, else its predicted classes."""
+    if getattr(model, "calibrated", False):
+        return model.predict_proba(X)
+    return np.eye(classes)[predictions(model, X, classes)]

@@ -1,0 +1,148 @@
+"""conv-pSVM (Yu et al. 2013)."""
+
+import numpy as np
+from scipy import sparse
+
+from llpbench.bags import Array, Bags, Matrix
+from llpbench.methods.base import NonNegative, Positive, estimator
+from llpbench.methods.svm_base import KernelMachine
+from llpbench.solvers import kernels, svm
+from llpbench.solvers.labels import top_labels
+
+ROUNDS, SETTLED = 10, 0.01
+MKL_ROUNDS, MKL_SETTLED = 20, 1e-3
+SPECTRUM = 0.9
+
+
+@estimator
+class ConvPSVM(KernelMachine):
+    """The convex relaxation of proportion-SVM, on centred data, with no bias of its own:
+
+        min over u in the simplex, max over 0 <= a <= C, of sum(a) - a'(sum_t u_t K * y_t y_t')a / 2,
+
+    where the y_t are labelings within eps of every proportion, found by cutting planes.
+
+    Parameters
+    ----------
+    C : the cost of the hinge loss.
+    eps : the tolerated error in a proportion.
+    kernel, gamma : `linear`, or `rbf` with this gamma.
+    """
+
+    C: Positive = 1.0
+    eps: NonNegative = 0.01
+
+    def _fit_weights(self, bags: Bags) -> tuple[Array, float]:
+        m, kernel = len(bags.index), self._kernel_of(bags)
+        features = bags.shared(_explicit_features, self.kernel, self.gamma)
+        mixed = _Mixed(kernel, m)
+        alpha, objective = np.full(m, min(1 / m, self.C)), np.inf
+        for _ in range(ROUNDS):
+            labels = most_violated(features, alpha, bags, self.eps)
+            if (np.abs(labels @ mixed.Y) == m).any():  # y and -y give the same kernel
+                break
+            mixed.add(labels)
+            before, (alpha, objective) = objective, self._learn_mixture(mixed, alpha)
+            if before - objective < SETTLED * objective:
+                break
+
+        vectors, values, _ = np.linalg.svd(mixed.Y * np.sqrt(mixed.u), full_matrices=False)
+        weights = alpha * vectors[:, 0] * values[0]
+        weights -= weights.mean()  # undoes the centring, but for a constant
+        sign, threshold = _orient(kernel.times(weights), bags)
+        return sign * weights, -threshold
+
+    def _learn_mixture(self, mixed: "_Mixed", alpha: Array) -> tuple[Array, float]:
+        """Multiple-kernel learning: alternate an SVM with the closed-form update of u."""
+        objective = np.inf
+        for _ in range(MKL_ROUNDS):
+            dual = svm.classify(
+                mixed, np.ones(len(alpha)), self.C, alpha, bias=False, tol=svm.ROUGH
+            )
+            alpha = dual.beta
+            before, objective = objective, alpha.sum() - alpha @ dual.scores / 2
+            norms = mixed.u * np.sqrt(np.maximum(alpha @ mixed.parts(alpha), 0))
+            if len(norms) == 1 or before - objective < MKL_SETTLED * objective or not norms.any():
+                break
+            mixed.u = norms / norms.sum()
+        return alpha, objective
+
+
+def _orient(scores: Array, bags: Bags) -> tuple[int, float]:
+    """The sign and threshold, which the relaxation leaves open, from the proportions: the threshold
+    gives the right number of positives overall, and the sign the smaller error in the bags."""
+    negatives = 1 - bags.positive @ bags.sizes / len(scores)
+
+    def outcome(sign: int) -> tuple[float, float, int, float]:
+        threshold = float(np.quantile(sign * scores, negatives))
+        error = np.abs(bags.mean(1.0 * (sign * scores > threshold)) - bags.positive) @ bags.sizes
+        agreement = sign * (scores - scores.mean()) @ bags.positive[bags.index]
+        return round(error, 6), -agreement, sign, threshold
+
+    return min(outcome(1), outcome(-1))[2:]
+
+
+class _Mixed:
+    """The kernel sum_t u_t K * y_t y_t', where K is centred in feature space."""
+
+    def __init__(self, kernel: kernels.Kernel, m: int) -> None:
+        self.kernel, self.Y, self.u = kernel, np.empty((m, 0)), np.empty(0)
+        means = kernel.times(np.full(m, 1 / m))
+        self.offset = means - means.mean() / 2  # centred K_ij = K_ij - offset_i - offset_j
+
+    def add(self, labels: Array) -> None:
+        self.Y = np.c_[self.Y, labels]
+        self.u = np.r_[self.u * len(self.u), 1] / (len(self.u) + 1)
+
+    def parts(self, values: Array, rows: Array | None = None) -> Array:
+        """(m, T): each labeling's kernel times the values."""
+        at = slice(None) if rows is None else rows
+        signed = values[:, None] * self.Y[at]
+        centring = self.offset[:, None] * signed.sum(axis=0) + self.offset[at] @ signed
+        return self.Y * (self.kernel.times(signed, rows) - centring)
+
+    def times(self, values: Array, rows: Array | None = None) -> Array:
+        return self.parts(values, rows) @ self.u
+
+    def block(self, rows: Array) -> Array:
+        Y, offset = self.Y[rows], self.offset[rows]
+        return (self.kernel.block(rows) - offset - offset[:, None]) * (Y * self.u @ Y.T)
+
+
+def _explicit_features(bags: Bags, name: str, gamma: float) -> Matrix:
+    """(features, m): X's columns, or the eigenvectors that hold most of the kernel's spectrum."""
+    if name == "linear":
+        return sparse.csr_array(bags.X.T) if sparse.issparse(bags.X) else bags.X.T.copy()
+    K = kernels.gram(bags, gamma)
+    K -= K.mean(axis=0)
+    K -= K.mean(axis=1)[:, None]
+    values, vectors = np.linalg.eigh(K)
+    values, vectors = values[::-1].clip(0), vectors[:, ::-1]
+    kept = np.searchsorted(np.cumsum(values), SPECTRUM * values.sum()) + 1
+    return (vectors[:, :kept] * np.sqrt(values[:kept])).T.copy()
+
+
+def most_violated(features: Matrix, alpha: Array, bags: Bags, eps: float) -> Array:
+    """The labeling within eps of each proportion that maximises |sum_i alpha_i y_i z_ic| over the
+    centred features c."""
+    counts, slack = bags.positive * bags.sizes, eps * bags.sizes + 1e-9
+    fewest = np.minimum(np.ceil(counts - slack), counts.round())
+    most = np.maximum(np.floor(counts + slack), counts.round())
+
+    def gains(c: int) -> Array:
+        z = features[[c]].toarray()[0] if sparse.issparse(features) else features[c]
+        return alpha * (z - z.mean())
+
+    if sparse.issparse(features):
+        bounds = abs(features) @ alpha + np.abs(features.mean(axis=1)) * alpha.sum()
+    else:
+        bounds = np.abs(features - features.mean(axis=1, keepdims=True)) @ alpha
+    best, winner = -np.inf, np.empty(0)
+    for c in np.argsort(-bounds, kind="stable"):
+        if bounds[c] <= best:  # even unconstrained labels could not win
+            break
+        for gain in (gains(c), -gains(c)):
+            labels = top_labels(gain, bags, np.bincount(bags.index, gain > 0).clip(fewest, most))
+            if gain @ labels > best:
+                best, winner = gain @ labels, labels
+    return winner

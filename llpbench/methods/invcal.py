@@ -1,0 +1,42 @@
+"""Inverse calibration (Rueping 2010)."""
+
+import numpy as np
+from scipy import sparse
+from scipy.special import logit
+
+from llpbench.bags import Array, Bags
+from llpbench.methods.base import NonNegative, Positive, estimator
+from llpbench.methods.svm_base import KernelMachine
+from llpbench.solvers import kernels, svm
+
+
+def _kernel_of_means(bags: Bags, name: str, gamma: float) -> kernels.Kernel:
+    if name == "rbf":
+        means = bags.mean(bags.mean(kernels.gram(bags, gamma)).T)
+        return kernels.Stored(np.ascontiguousarray(means))
+    means = bags.mean(bags.X)
+    mostly_full = sparse.issparse(means) and means.nnz > 0.1 * np.prod(means.shape)
+    return kernels.Linear(means.toarray() if mostly_full else means)
+
+
+@estimator
+class InvCal(KernelMachine):
+    """Support-vector regression of logit(p_j) on the bag means, in the kernel's feature space.
+
+    Parameters
+    ----------
+    Cp : the cost of a bag outside its tube.
+    eps : the tolerated error in a proportion. Bag j's tube is eps / (p_j (1 - p_j)).
+    kernel, gamma : `linear`, or `rbf` with this gamma.
+    """
+
+    Cp: Positive = 1.0
+    eps: NonNegative = 0.01
+
+    def _fit_weights(self, bags: Bags) -> tuple[Array, float]:
+        margin = 1 / max(len(bags.index), 3)
+        p = bags.positive.clip(margin, 1 - margin)
+        kernel = bags.shared(_kernel_of_means, self.kernel, self.gamma)
+        tube = self.eps / (p * (1 - p))
+        dual = svm.solve(kernel, logit(p), -self.Cp, self.Cp, tube, np.zeros(len(p)))
+        return (dual.beta / bags.sizes)[bags.index], dual.bias

@@ -1,0 +1,39 @@
+"""What the three SVM methods share: a kernel, and a score that is a weighted sum of it."""
+
+from typing import Literal
+
+from llpbench.bags import Array, Bags, Matrix
+from llpbench.methods.base import OneAgainstRest, Positive, estimator
+from llpbench.solvers import kernels
+
+
+def _kernel(bags: Bags, name: str, gamma: float) -> kernels.Kernel:
+    return kernels.Linear(bags.X) if name == "linear" else kernels.Stored(kernels.gram(bags, gamma))
+
+
+@estimator
+class KernelMachine(OneAgainstRest):
+    """f(x) = sum_i weight_i k(x_i, x) + b. With the RBF kernel, `coef_` holds those weights and
+    `landmarks_` the rows; with the linear one, `coef_` weights the features."""
+
+    kernel: Literal["linear", "rbf"] = "linear"
+    gamma: Positive = 0.1
+
+    def _fit_weights(self, bags: Bags) -> tuple[Array, float]:
+        """The weight of each row, and b."""
+        raise NotImplementedError
+
+    def _kernel_of(self, bags: Bags) -> kernels.Kernel:
+        return bags.shared(_kernel, self.kernel, self.gamma)
+
+    def _fit_binary(self, bags: Bags) -> tuple[Array, float]:
+        weights, bias = self._fit_weights(bags)
+        if self.kernel == "linear":
+            return weights @ bags.X, bias
+        self.landmarks_ = bags.X.copy()
+        return weights, bias
+
+    def _scores(self, X: Matrix) -> Array:
+        if self.kernel == "linear":
+            return super()._scores(X)
+        return kernels.expand(X, self.landmarks_, self.gamma, self.coef_.T) + self.intercept_
