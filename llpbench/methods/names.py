@@ -50,6 +50,8 @@ _SVMS = {
     "conv-pSVM": ("conv_psvm:ConvPSVM", "proportion-SVM, relaxed", {"C": _COST, "eps": _EPS}, 30),
 }
 _RBF, _WIDTHS = {"kernel": "rbf"}, [0.01, 0.1, 1]
+_RIDGE = {"lam": [0.1, 1, 10, 100]}
+_STRONG_RIDGE = {"lam": [10, 100, 1000, 10_000]}  # EasyLLP's labels lie far outside 0..1
 
 METHODS: dict[str, Method] = {
     "Oracle": Method(_own("mean_map:Oracle"), "logistic regression on true labels", grid=_LAM),
@@ -74,6 +76,13 @@ METHODS: dict[str, Method] = {
         for name, (path, about, grid, effort) in _SVMS.items()
     },
     "LLP-ELM": Method(_own("elm:LLPELM"), "extreme learning machine on bag sums", effort=20),
+    "PropMatch": Method(_own("bag_losses:PropMatch"), "proportion matching", {}, _RIDGE, 10),
+    "EasyLLP": Method(_own("easy_llp:EasyLLP"), "debiased soft labels", {}, _STRONG_RIDGE),
+    "BagRidge": Method(_own("bag_ridge:BagRidge"), "Bayesian regression on the bag means"),
+    "CountLinear": Method(_own("bag_losses:CountLinear"), "count likelihood", {}, _RIDGE, 20),
+    "CountBoost": Method(_own("boosted:CountBoost"), "LightGBM on the count likelihood", effort=40),
+    "OracleBoost": Method(_own("boosted:OracleBoost"), "LightGBM on true labels", effort=5),
+    "auto": Method(_own("auto:AutoLLP"), "raw tables and any bags, nothing to tune", effort=30),
 }
 METHODS |= {
     f"{name}-rbf": Method(
