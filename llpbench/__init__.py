@@ -12,6 +12,8 @@ _HOMES = {
     "InputError": "errors",
     "NoSignalError": "errors",
     "run": "experiment.runner",
+    "render": "report.render",
+    "check": "report.claims",
     "Run": "report.results",
     "AlterPSVM": "methods.alter_psvm",
     "ConvPSVM": "methods.conv_psvm",

@@ -113,12 +113,13 @@ def _select(job: Job, learner: Learner, bags: Bags, labels: Array) -> tuple[str,
     learner = replace(learner, params=learner.params | job.method.search.params)
     if job.protocol.select == "labels" or learner.has("supervised"):
         trials = _label_trials(job, bags, labels, learner.seed)
-        return "labels", selection.best_point(learner, grid, trials)
-    bags.require_signal()
+        return "labels", grid[int(selection.totals(learner, grid, trials).round(12).argmax())]
     folds = max(2, round(1 / job.inner.holdout)) if job.inner.holdout else job.inner.runs
-    trials = selection.proportion_trials(bags, folds, job.inner.runs, learner.seed)
-    kind = "whole bags" if selection.holds_out_whole_bags(bags) else "split bags"
-    return f"proportions ({kind})", selection.best_point(learner, grid, trials)
+    point = selection.by_proportions(learner, grid, bags, folds, job.inner.runs)
+    return (
+        f"proportions ({'whole' if selection.holds_out_whole_bags(bags) else 'split'} bags)",
+        point,
+    )
 
 
 def _label_trials(job: Job, bags: Bags, labels: Array, seed: int) -> Iterator[selection.Trial]:

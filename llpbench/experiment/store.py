@@ -18,10 +18,8 @@ from filelock import FileLock, Timeout
 from llpbench.errors import InputError
 from llpbench.experiment.job import Row
 from llpbench.files import write_text
-from llpbench.report.results import COLUMNS, FORMAT, MANIFEST, RESULTS, read_manifest
+from llpbench.report.results import COLUMNS, FORMAT, JOURNAL, MANIFEST, RESULTS, read_manifest
 from llpbench.text import for_spreadsheet
-
-JOURNAL = "journal.jsonl"
 
 
 def stored_rows(folder: Path) -> dict[str, Row]:

@@ -44,7 +44,7 @@ _SVMS = {
     "alter-pSVM": (
         "alter_psvm:AlterPSVM",
         "proportion-SVM by alternation",
-        {"C": _COST, "Cp": [1, 10, 100]},
+        {"C": _COST, "Cp": [100, 10, 1]},  # of equals, the one that heeds the proportions most
         100,
     ),
     "conv-pSVM": ("conv_psvm:ConvPSVM", "proportion-SVM, relaxed", {"C": _COST, "eps": _EPS}, 30),

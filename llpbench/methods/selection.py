@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from llpbench.bags import Array, Bags
+from llpbench.bags import Array, Bags, Matrix
 from llpbench.errors import NoSignalError
 from llpbench.methods.adapter import Learner, memberships
 from llpbench.methods.base import Params
@@ -15,30 +15,45 @@ from llpbench.methods.base import Params
 # With fewer bags, holding some out leaves too little to fit on, so every bag is split instead.
 MANY_BAGS = 20
 
-# Bags to fit on, and a function that scores a model on what was held out (higher is better).
-Trial = tuple[Bags, Callable[[Any], float]]
+# Bags to fit on, and a function that measures a model on what was held out.
+Trial = tuple[Bags, Callable[[Any], Any]]
 
 
-def best_point(learner: Learner, grid: Sequence[Params], trials: Iterable[Trial]) -> Params:
-    """The point with the best mean score; of equals, the first."""
-    results = []
-    for bags, score in trials:
+def totals(learner: Learner, grid: Sequence[Params], trials: Iterable[Trial]) -> Array:
+    """For each point of the grid, its measures summed over the trials."""
+    total = None
+    for bags, measure in trials:
         with suppress(NoSignalError):  # a part of the bags can lack the signal that the whole has
-            results.append([score(model) for _, model in learner.fit_grid(bags, grid)])
-    if not results:
+            measures = np.array([measure(model) for _, model in learner.fit_grid(bags, grid)])
+            total = measures if total is None else total + measures
+    if total is None:
         raise NoSignalError(
             "No validation fold has bags with different proportions, so nothing can be tuned. "
             "Give one value for each parameter."
         )
-    return grid[int(np.mean(results, axis=0).round(12).argmax())]
+    return total
 
 
-def proportion_error(estimated: Array, bags: Bags) -> float:
-    """The share of rows that would have to change class for the (n, K) estimates to be right.
-    For two classes, this is the mean absolute error of the bags' proportions, by size."""
-    return float(
-        np.average(np.abs(estimated - bags.proportions).sum(axis=1), weights=bags.sizes) / 2
-    )
+def by_proportions(
+    learner: Learner, grid: Sequence[Params], bags: Bags, folds: int, used: int
+) -> Params:
+    """The point whose held-out predictions best add up to the bags' proportions; of equals, the
+    first. Only the first `used` of the folds are run.
+
+    Where bags are split, their parts' predictions are put together again before they are compared,
+    because a part's own proportion is not known.
+    """
+    bags.require_signal()
+    fold = fold_of_rows(bags, folds, learner.seed, holds_out_whole_bags(bags))
+    counts = totals(learner, grid, count_trials(bags, fold, used))
+    return grid[int(np.round([proportion_error(one, bags) for one in counts], 12).argmin())]
+
+
+def proportion_error(counts: Array, bags: Bags) -> float:
+    """The share of rows that would have to change class for (n, K) predicted counts to have the
+    bags' proportions. For two classes: the mean absolute error in proportion, weighted by size."""
+    expected = bags.proportions * counts.sum(axis=1, keepdims=True)
+    return float(np.abs(counts - expected).sum() / (2 * counts.sum()))
 
 
 def holds_out_whole_bags(bags: Bags) -> bool:
@@ -55,13 +70,13 @@ def fold_of_rows(bags: Bags, folds: int, seed: int, whole: bool) -> Array:
     return fold[bags.index] if whole else fold
 
 
-def proportion_trials(bags: Bags, folds: int, used: int, seed: int) -> Iterator[Trial]:
-    """The first `used` of `folds` trials, each scored by the proportion error of its bags."""
-    fold = fold_of_rows(bags, folds, seed, holds_out_whole_bags(bags))
+def count_trials(bags: Bags, fold: Array, used: int) -> Iterator[Trial]:
+    """Trials that measure the (n, K) predicted counts among each bag's held-out rows."""
     for k in range(min(used, fold.max() + 1)):
-        held = bags.take(np.flatnonzero(fold == k))
-        yield bags.take(np.flatnonzero(fold != k)), partial(_proportion_score, held)
+        held = np.flatnonzero(fold == k)
+        measure = partial(_counts, bags.take(held).X, bags.membership[:, held], len(bags.classes))
+        yield bags.take(np.flatnonzero(fold != k)), measure
 
 
-def _proportion_score(bags: Bags, model: Any) -> float:
-    return -proportion_error(bags.mean(memberships(model, bags.X, len(bags.classes))), bags)
+def _counts(X: Matrix, membership: Matrix, classes: int, model: Any) -> Array:
+    return membership @ memberships(model, X, classes)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import io
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,7 @@ from llpbench.report.settings import ReportSettings
 from llpbench.text import from_spreadsheet
 
 FORMAT = 1
-MANIFEST, RESULTS = "run.json", "results.csv"
+MANIFEST, RESULTS, JOURNAL = OWN_FILES = "run.json", "results.csv", "journal.jsonl"
 CELL = ["dataset", "bagging"]
 JOB = [*CELL, "method", "repeat", "fold"]
 SCORES = ["auc", "accuracy", "train_accuracy", "calibration"]
@@ -27,6 +29,7 @@ COLUMNS = [*JOB, "status", *NUMBERS[:6], "params", "select", *NUMBERS[6:], "mess
 class Run:
     """The results of a run, which may be partial."""
 
+    folder: Path
     name: str
     results: pd.DataFrame  # a row for each job that has ended
     methods: list[str]
@@ -48,6 +51,7 @@ class Run:
         ]
         longest = results.groupby([*CELL, "method"]).size().max() if len(results) else 1
         return cls(
+            folder,
             manifest.get("name", folder.resolve().name),
             results,
             methods,
@@ -72,6 +76,11 @@ class Run:
         values = groups.agg(statistic).where(groups.count() >= self.runs_per_cell)
         index = pd.MultiIndex.from_tuples(self.cells, names=CELL)
         return values.unstack().reindex(index=index, columns=self.methods).astype(float)
+
+
+def matching(names: Iterable[str], patterns: list[str]) -> list[bool]:
+    """Whether each name fits one of the shell-style patterns. With none, all do."""
+    return [not patterns or any(fnmatchcase(name, one) for one in patterns) for name in names]
 
 
 def read_manifest(folder: Path, damaged_ok: bool = False) -> dict[str, Any]:

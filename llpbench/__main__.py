@@ -1,0 +1,3 @@
+from llpbench.cli import main
+
+main()

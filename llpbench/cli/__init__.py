@@ -1,0 +1,55 @@
+"""The command line: it parses arguments and prints. Heavy imports are inside each command."""
+
+import io
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from llpbench import __version__
+from llpbench.cli import catalogue, experiments
+from llpbench.errors import InputError
+
+app = typer.Typer(
+    help="Learning from label proportions: run benchmarks, or fit a model to your own bags.",
+    epilog="Start with: llpbench run quickstart",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(experiments.run)
+app.command()(experiments.report)
+app.command()(experiments.check)
+app.command("list")(catalogue.list_)
+app.command()(catalogue.fetch)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"llpbench {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    """Exit with 0 when done, 1 if a job, a check or a write failed, and 2 on bad input."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is like Ctrl-C
+    try:
+        app()
+    except (InputError, OSError) as error:
+        from llpbench.console import say
+
+        say(f"Error: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,73 @@
+"""A run's report, in any format."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from pathlib import Path
+from typing import get_args
+
+from llpbench.errors import InputError, suggest
+from llpbench.report import latex, plain
+from llpbench.report.grid import Grid
+from llpbench.report.results import Run
+from llpbench.report.settings import TableName
+from llpbench.report.tables import measure_tables
+from llpbench.report.wins import wins_tables
+
+FORMATS = ["text", "markdown", "latex", "csv", "html"]
+
+
+def render(
+    run: Run,
+    format: str = "text",
+    *,
+    tables: Sequence[str] = (),
+    published: bool = False,
+    standalone: bool = False,
+    width: int = 120,
+    styled: bool = False,
+) -> str:
+    """The report as a string.
+
+    `tables` replaces the config's choice. `published` sets the papers' numbers beside ours.
+    `standalone` makes LaTeX a whole document. `width` and `styled` describe the terminal.
+    """
+    if format not in FORMATS:
+        raise InputError(f"There is no format {format!r}. {suggest(format, FORMATS)}")
+    if run.results.empty:
+        raise InputError(f"No job of {run.name} has ended yet.")
+    if published and not run.settings.published:
+        raise InputError(f"The config of {run.name} names no published table under `report`.")
+    grids = [
+        grid for name in tables or run.settings.tables for grid in _grids(run, name, published)
+    ]
+    if not grids:
+        raise InputError("A wins table needs results of two methods that use no labels.")
+    title = run.settings.title or run.name
+    if run.settings.note:
+        for grid in grids:
+            grid.notes.append(run.settings.note)
+
+    if format == "text":
+        return plain.text(title, grids, width, styled)
+    if format == "markdown":
+        return plain.markdown(title, grids)
+    if format == "csv":
+        return plain.csv(grids)
+    return latex.latex(title, grids, standalone) if format == "latex" else _page(run, title, grids)
+
+
+def _grids(run: Run, name: str, published: bool) -> list[Grid]:
+    if name not in get_args(TableName):
+        raise InputError(f"There is no table {name!r}. {suggest(name, get_args(TableName))}")
+    return wins_tables(run) if name == "wins" else measure_tables(run, name, published)
+
+
+def _page(run: Run, title: str, grids: list[Grid]) -> str:
+    import jinja2
+
+    from llpbench.report.figures import pictures
+
+    source = Path(__file__).with_name("page.html.j2").read_text("utf-8")
+    figures = [(one.caption, b64encode(one.content).decode()) for one in pictures(run, "png")]
+    template = jinja2.Template(source, autoescape=True, trim_blocks=True)
+    return template.render(title=title, grids=grids, figures=figures, environment=run.environment)

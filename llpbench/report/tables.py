@@ -1,0 +1,224 @@
+"""Tables of one measure. The layout follows from the shape of the results, never from their name."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from llpbench.report import published, stats
+from llpbench.report.grid import Cell, Column, Grid, Row
+from llpbench.report.results import CELL, SCORES, Run
+
+TITLES = {
+    "auc": "AUC × 100 on held-out rows",
+    "accuracy": "Accuracy × 100 on held-out rows",
+    "train_accuracy": "Accuracy × 100 on the training rows",
+    "calibration": "Calibration error × 100 on held-out rows",
+    "fit_seconds": "Seconds for one fit",
+    "search_seconds": "Seconds for the hyper-parameter search",
+}
+LOWEST_WINS = {"calibration", "fit_seconds", "search_seconds"}
+MOST_COLUMNS = 12  # up to this many cells stand side by side, as in Patrini et al.'s Table 3
+_SCHEMES = {"kmeans": "number of k-means bags", "random": "size of the random bags"}
+
+
+class Measure:
+    """One measure of a run, for each cell and method that has any result."""
+
+    def __init__(self, run: Run, metric: str, with_published: bool) -> None:
+        self.run, self.metric = run, metric
+        results = run.results
+        begun = set(zip(results.dataset, results.bagging, strict=True))
+        self.cells = [cell for cell in run.cells if cell in begun]
+        self.methods = [method for method in run.methods if method in set(results.method)]
+        self.mean = run.table(metric).loc[self.cells, self.methods]
+        self.sd = run.table(metric, "std").reindex_like(self.mean)
+        self.theirs = published.beside(run, metric) if with_published else self.mean * np.nan
+        self.theirs = self.theirs.reindex_like(self.mean)
+        self.states = _states(run)
+
+        self.common = stats.comparable(self.mean)
+        contenders = self.common.drop(columns=run.ceilings, errors="ignore")
+        self.ranks = stats.mean_ranks(contenders, metric in LOWEST_WINS)
+
+    def number(self, value: float) -> str:
+        if self.metric in SCORES:
+            return f"{100 * value:.1f}"
+        return np.format_float_positional(value, 2 if value < 10 else 3, False, False, "-")
+
+    def best(self, values: pd.Series, method: str) -> bool:
+        """Whether the method's value prints as the best of those that used no labels."""
+        rivals = values.drop(self.run.ceilings, errors="ignore").dropna()
+        best = rivals.min() if self.metric in LOWEST_WINS else rivals.max()
+        return (
+            method in rivals
+            and len(rivals) > 1
+            and self.number(rivals[method]) == self.number(best)
+        )
+
+    def entry(self, values: pd.Series, method: str, sd: float, theirs: float) -> Cell:
+        text = self.number(values[method])
+        if not np.isnan(theirs):
+            text += f" ({self.number(theirs)}, {100 * (values[method] - theirs):+.1f})"
+        elif not np.isnan(sd):
+            text += f" ± {self.number(sd)}"
+        return Cell(text, self.best(values, method))
+
+    def cell(self, cell: tuple[str, str], method: str) -> Cell:
+        if np.isnan(self.mean.at[cell, method]):
+            return Cell(self.states.get((*cell, method), "not run").replace("ok", "n/a"))
+        sd, theirs = self.sd.at[cell, method], self.theirs.at[cell, method]
+        return self.entry(self.mean.loc[cell], method, sd, theirs)
+
+    def summary(self, method: str) -> list[Cell]:
+        """The method's mean and mean rank."""
+        if method not in self.common or self.common.empty:
+            return [Cell("–"), Cell("–")]
+        theirs = self.theirs.loc[self.common.index, method].mean(skipna=False)
+        rank = self.ranks.get(method)
+        return [
+            self.entry(self.common.mean(), method, np.nan, theirs),
+            Cell(
+                "–" if rank is None else f"{rank:.1f}",
+                rank == self.ranks.min() and len(self.ranks) > 1,
+            ),
+        ]
+
+    def data(self) -> pd.DataFrame:
+        parts = {"mean": self.mean, "sd": self.sd}
+        if self.theirs.notna().any(axis=None):
+            parts |= {"published": self.theirs, "difference": self.mean - self.theirs}
+        table = pd.DataFrame({name: part.stack() for name, part in parts.items()})
+        table.insert(0, "status", [self.states.get(key, "not run") for key in table.index])
+        chosen = self.run.results.groupby([*CELL, "method"])["select"].first()
+        return table.assign(select=chosen).rename_axis([*CELL, "method"]).reset_index()
+
+
+def measure_tables(run: Run, metric: str, with_published: bool) -> list[Grid]:
+    measure = Measure(run, metric, with_published)
+    cells, methods = measure.cells, measure.methods
+    datasets, baggings = (list(dict.fromkeys(names)) for names in zip(*cells, strict=True))
+    notes, summary = _notes(measure), [Column("Mean"), Column("Rank")]
+
+    def grid(
+        labels: tuple[str, ...], columns: list[Column], rows: list[Row], key: list[str]
+    ) -> Grid:
+        return Grid(metric, TITLES[metric], labels, columns, rows, key + notes, measure.data())
+
+    if len(cells) <= MOST_COLUMNS:
+        names, key = _headings(run, cells)
+        columns = [Column(name, dataset) for name, (dataset, _) in zip(names, cells, strict=True)]
+        rows = [
+            Row((method,), [measure.cell(cell, method) for cell in cells] + measure.summary(method))
+            for method in methods
+        ]
+        return [grid(("Method",), columns + summary, rows, key + _summary_note(measure))]
+
+    if (
+        len(baggings) <= MOST_COLUMNS
+        and len(cells) > len(datasets) * len(baggings) * 0.7
+        and len(baggings) > 1
+    ):
+        names, key = _short_names(baggings)
+        rows = [
+            Row(
+                (dataset, method),
+                [
+                    measure.cell((dataset, b), method) if (dataset, b) in cells else Cell("")
+                    for b in baggings
+                ],
+            )
+            for dataset in datasets
+            for method in methods
+        ]
+        detail = grid(("Dataset", "Method"), [*map(Column, names)], rows, key)
+    else:
+        rows = [Row(cell, [measure.cell(cell, method) for method in methods]) for cell in cells]
+        detail = grid(("Dataset", "Bagging"), [*map(Column, methods)], rows, [])
+    rows = [Row((method,), measure.summary(method)) for method in methods]
+    title, notes = f"{TITLES[metric]}: summary", _summary_note(measure) + selection_notes(run)
+    return [detail, Grid(f"{metric}-summary", title, ("Method",), summary, rows, notes)]
+
+
+def _states(run: Run) -> dict[tuple[str, ...], str]:
+    """For each cell and method: `ok`, or why it has no value."""
+    counts = run.results.groupby([*CELL, "method", "status"]).size().unstack(fill_value=0)
+    counts = counts.reindex(columns=["failed", "skipped", "ok"], fill_value=0)
+    return {
+        key: "failed" if failed else "skipped" if skipped
+        else "ok" if done >= run.runs_per_cell else f"{done} of {run.runs_per_cell}"
+        for key, failed, skipped, done in counts.itertuples(name=None)
+    }  # fmt: skip
+
+
+def _short_names(baggings: list[str]) -> tuple[list[str], list[str]]:
+    """Column names without the scheme, if there is only one, and the note that explains them."""
+    schemes = {name.partition(":")[0] for name in baggings}
+    key = ["After ~ comes the scale of the noise on the counts."] * any("~" in b for b in baggings)
+    if len(schemes) > 1 or not schemes <= {*_SCHEMES, "feature"}:
+        return baggings, key
+    meaning = _SCHEMES.get(schemes.pop(), "feature whose values name the bags")
+    return [name.partition(":")[2] for name in baggings], [f"Columns: the {meaning}.", *key]
+
+
+def _headings(run: Run, cells: list[tuple[str, str]]) -> tuple[list[str], list[str]]:
+    """Long names over many columns become numerals, with the number of bags and a key."""
+    names, key = _short_names([bagging for _, bagging in cells])
+    if sum(map(len, names)) <= 60:
+        return names, key
+    numerals = dict(
+        zip(dict.fromkeys(names), "I II III IV V VI VII VIII IX X XI XII".split(), strict=False)
+    )
+    bags = run.results.groupby(CELL).bags.max()
+    counts = [f" ({bags[cell]:.0f})" if bags[cell] > 0 else "" for cell in cells]
+    legend = ", ".join(f"{numeral} = {name}" for name, numeral in numerals.items())
+    headings = [numerals[name] + count for name, count in zip(names, counts, strict=True)]
+    return headings, [*key, f"{legend} (number of bags)."]
+
+
+def selection_notes(run: Run) -> list[str]:
+    done = run.results[(run.results.status == "ok") & ~run.results.method.isin(run.ceilings)]
+    notes = []
+    for kind, words in [("labels", "true labels"), ("proportions", "the proportions alone")]:
+        chosen = done.method[done["select"].str.startswith(kind)].unique()
+        whose = "" if len(chosen) == done.method.nunique() else f" of {', '.join(chosen)}"
+        notes += [f"Hyper-parameters{whose} were chosen with {words}."] * (len(chosen) > 0)
+    return notes
+
+
+def _summary_note(measure: Measure) -> list[str]:
+    used, planned = len(measure.common), len(measure.run.cells)
+    if used == planned:
+        return [f"Mean and mean rank are over all {used} cells."] * (used > 1)
+    return [
+        f"Mean and mean rank are over the {used} of {planned} cells that every method finished."
+    ]
+
+
+def _notes(measure: Measure) -> list[str]:
+    run, notes = measure.run, []
+    if measure.theirs.notna().any(axis=None):
+        source = published.catalogue()[str(run.settings.published)]["source"]
+        notes.append(f"In brackets: the value in {source}, and ours minus it.")
+    if run.runs_per_cell > 1:
+        notes.append(f"Mean ± standard deviation over {run.runs_per_cell} runs.")
+    if ceilings := [name for name in run.ceilings if name in measure.methods]:
+        notes.append(f"Trained on true labels, and not ranked: {', '.join(ceilings)}.")
+    notes += ["The best is in bold.", *selection_notes(run)]
+    if absent := len(run.cells) - len(measure.cells):
+        notes.append(f"{absent} of the config's {len(run.cells)} cells have not been run.")
+    if waiting := [name for name in run.methods if name not in measure.methods]:
+        notes.append(f"Not run: {', '.join(waiting)}.")
+    return notes + problem_notes(run)
+
+
+def problem_notes(run: Run, most: int = 5) -> list[str]:
+    problems = run.results[run.results.status != "ok"].groupby(["status", "message"], sort=False)
+    notes = [
+        f"{status.capitalize()} ({', '.join(rows.method.unique() if status == 'failed' else rows.dataset.unique())})"
+        f": {message or 'no reason was recorded.'}"
+        for (status, message), rows in problems
+    ]
+    return notes[:most] + [f"results.csv has {len(notes) - most} more reasons."] * (
+        len(notes) > most
+    )

@@ -1,0 +1,71 @@
+"""The wins/losses matrix of Patrini et al.'s Table 2, and its p-values."""
+
+from typing import Any
+
+import pandas as pd
+
+from llpbench.report import stats
+from llpbench.report.grid import Cell, Column, Grid, Row
+from llpbench.report.results import Run
+from llpbench.report.tables import LOWEST_WINS, TITLES, problem_notes, selection_notes
+
+MOST_NAMED = 6  # with more methods, the columns are numbered
+
+
+def wins_tables(run: Run) -> list[Grid]:
+    scores = run.table().drop(columns=run.ceilings, errors="ignore").dropna(axis=1, how="all")
+    methods = list(scores.columns)
+    if len(methods) < 2:
+        return []
+    data = stats.head_to_head(-scores if run.metric in LOWEST_WINS else scores)
+    pairs = {(pair.method, pair.against): pair for pair in data.itertuples()}
+    numbered = len(methods) > MOST_NAMED
+    labels = {m: f"{j + 1:>2}  {m}" if numbered else m for j, m in enumerate(methods)}
+    columns = [Column(str(j + 1) if numbered else m) for j, m in enumerate(methods)]
+
+    sizes = data.wins + data.losses + data.ties
+    count = f"{sizes.min()} to {sizes.max()}" if sizes.nunique() > 1 else f"{sizes.max()}"
+    over = f"Pairs are the {count} of {len(run.cells)} (dataset, bagging) cells that both finished."
+    few = [f"With fewer than {stats.FEWEST_PAIRS} unequal pairs no p-value can be below 0.05."]
+    few *= bool((data.wins + data.losses < stats.FEWEST_PAIRS).any())
+
+    def tally(pair: Any) -> Cell:
+        if pair is None or pd.isna(pair.p):
+            return Cell("" if pair is None else "–")
+        return Cell(f"{pair.wins}/{pair.losses}", pair.p < 0.001)
+
+    def p_value(row: str, column: str) -> Cell:
+        if row == column:
+            return Cell("")
+        p = pairs[row, column].p if (row, column) in pairs else pairs[column, row].p_holm
+        text = "–" if pd.isna(p) else "<.001" if p < 0.001 else f"{p:.3f}".removeprefix("0")
+        return Cell(text, p < 0.05)
+
+    measure = TITLES[run.metric].replace(" × 100", "")
+    return [
+        Grid(
+            "wins",
+            f"Wins/losses of row against column: {measure}",
+            ("Method",),
+            columns[:-1],
+            [
+                Row((labels[m],), [tally(pairs.get((m, o))) for o in methods[:-1]])
+                for m in methods[1:]
+            ],
+            [over, "The rest are ties. Bold: raw p < 0.001 in Wilcoxon's signed-rank test.", *few]
+            + [*selection_notes(run), *problem_notes(run)],
+            data,
+        ),
+        Grid(
+            "p-values",
+            "Two-sided p-values of Wilcoxon's signed-rank test",
+            ("Method",),
+            columns,
+            [Row((labels[m],), [p_value(m, other) for other in methods]) for m in methods],
+            [
+                f"Below the diagonal: raw. Above it: Holm-corrected for {data.p.count()} tests.",
+                f"Bold: p < 0.05. {over}",
+                *few,
+            ],
+        ),
+    ]
