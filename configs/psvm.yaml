@@ -1,18 +1,22 @@
 # The protocol of Yu et al. (2013): random bags, and hyper-parameters chosen by proportion error.
 name: psvm
 seed: 0
-datasets: [heart, vote, australian, a1a]
+datasets:
+  - heart
+  - vote
+  - {name: australian, numeric: [A1, A4, A5, A6, A8, A9, A11, A12]}  # as LIBSVM codes it
+  - a1a
 bagging: {scheme: random, size: [2, 4, 8, 16, 32, 64]}
 methods:
   - MM
   - InvCal
   # The proportion-SVMs search with fewer folds and restarts than their final fit.
-  - {name: alter-pSVM, search: {inner: {folds: 3}, params: {restarts: 3}}}
-  - {name: conv-pSVM, search: {inner: {holdout: 0.33}}}
+  - {name: alter-pSVM, search: &cheaper {inner: {folds: 3}, params: {restarts: 4}}}
+  - {name: conv-pSVM, search: {inner: {folds: 3}}}
   - MM-rbf
   - InvCal-rbf
-  - {name: alter-pSVM-rbf, search: {inner: {holdout: 0.33}, params: {restarts: 3}}}
-  - {name: conv-pSVM-rbf, search: {inner: {holdout: 0.33}}}
+  - {name: alter-pSVM-rbf, search: *cheaper}
+  - {name: conv-pSVM-rbf, search: {inner: {folds: 3}}}
 protocol: {folds: 5, select: proportions, scaling: range}
 report:
   title: Proportion-SVM and its baselines (Yu et al. 2013)

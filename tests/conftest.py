@@ -1,8 +1,14 @@
 import os
+import shutil
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from hypothesis import settings
+
+from llpbench.cli import main
 
 os.environ.update(LLPBENCH_OFFLINE="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 os.environ.pop("LLPBENCH_DATA", None)
@@ -32,3 +38,42 @@ def blobs():
         return X, index, proportions[:, 1] if classes == 2 else proportions, y
 
     return make
+
+
+@pytest.fixture
+def config(tmp_path):
+    """Write a small config, with the test plug-ins beside it. Keywords replace its keys."""
+
+    def write(**changes):
+        settings = {
+            "name": "small",
+            "datasets": ["heart"],
+            "bagging": {"scheme": "random", "size": [4]},
+            "methods": ["MM"],
+            "protocol": {"folds": 2},
+        }
+        shutil.copy(Path(__file__).with_name("plugins.py"), tmp_path / "my_methods.py")
+        (tmp_path / "small.yaml").write_text(yaml.safe_dump(settings | changes, sort_keys=False))
+        return tmp_path / "small.yaml"
+
+    return write
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Run the command line in this process: its exit status, output and messages."""
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["llpbench", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return call
+
+
+@pytest.fixture(autouse=True)
+def forget_plugins(monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    sys.modules.pop("my_methods", None)

@@ -46,6 +46,7 @@ class Source(Strict):
     header: bool = True
     drop: Annotated[list[str], Listed] = []
     categorical: Annotated[list[str], Listed] = []
+    numeric: Annotated[list[str], Listed] = []  # codes that the catalogue takes for categories
     rows: int | None = Field(None, ge=2)  # keep only the first rows
 
     @model_validator(mode="after")
@@ -110,7 +111,9 @@ def load(source: Source) -> Dataset:
     def named(names: list[str]) -> list[str]:
         return [find_column(table, name, where) for name in names]
 
-    coded = named(source.categorical + (entry.categorical if entry else []))
+    coded = {*named(source.categorical + (entry.categorical if entry else []))} - {
+        *named(source.numeric)
+    }
     features = table.drop(columns=[target, *named(source.drop + (entry.drop if entry else []))])
     row_ids = [] if entry else [n for n, c in features.items() if n not in coded and is_row_id(c)]
     features = features.drop(columns=row_ids).reset_index(drop=True)

@@ -20,9 +20,12 @@ BLOCK_BYTES = 2**22  # a batch, and the longest row
 
 
 def find_separator(head: Sequence[str]) -> str:
-    sample = "".join(line for line in head[:20] if line.strip())
-    if not any(mark in sample for mark in ",;\t|"):
-        return " " if all(line.count(" ") > 1 for line in sample.splitlines()) else ","
+    lines = [line for line in head[:20] if line.strip()]
+    if sum(line.count(" ") > 1 and not set(line) & set(",;\t|") for line in lines) > 0.7 * len(
+        lines
+    ):
+        return " "
+    sample = "".join(lines)
     try:
         dialect = Sniffer().sniff(sample.replace("\0", ""), delimiters=list(",;\t|"))
     except SniffError:

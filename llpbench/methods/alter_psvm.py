@@ -21,12 +21,14 @@ class AlterPSVM(KernelMachine):
     Parameters
     ----------
     C, Cp : the costs of the hinge loss and of the proportions' error.
+    weighted : whether to weight each bag's error by its size, as the authors' code does.
     restarts : the number of random first labelings. The lowest objective wins.
     kernel, gamma : `linear`, or `rbf` with this gamma.
     """
 
     C: Positive = 1.0
     Cp: Positive = 10.0
+    weighted: bool = False
     restarts: Count = 10
     random_state: Seed = 0
 
@@ -39,6 +41,7 @@ class AlterPSVM(KernelMachine):
     def _anneal(self, bags: Bags, labels: Array) -> tuple[float, svm.Dual]:
         """One restart. Each SVM starts from the multipliers of the one before."""
         kernel, counts = self._kernel_of(bags), bags.positive * bags.sizes
+        price = np.full(len(counts), float(self.Cp)) / (1 if self.weighted else bags.sizes)
         alpha, norm, previous_cost = np.zeros(len(labels)), 0.0, self.C * STAGES[0]
         for cost in self.C * STAGES:
             growth = cost / previous_cost
@@ -50,10 +53,10 @@ class AlterPSVM(KernelMachine):
                 dual = svm.classify(kernel, labels, cost, alpha, tol=tol)
                 alpha, norm, f = np.abs(dual.beta), dual.beta @ dual.scores, dual.scores + dual.bias
                 gain = f + f.clip(-1, 1)  # hinge(-f) - hinge(f)
-                old, labels = labels, top_labels(gain, bags, counts, self.Cp / cost / bags.sizes)
-                errors = np.abs(np.bincount(bags.index, labels > 0) - counts) / bags.sizes
+                old, labels = labels, top_labels(gain, bags, counts, price / cost)
+                errors = np.abs(np.bincount(bags.index, labels > 0) - counts)
                 hinge = np.maximum(1 - labels * f, 0).sum()
-                before, objective = objective, norm / 2 + cost * hinge + self.Cp * errors.sum()
+                before, objective = objective, norm / 2 + cost * hinge + price @ errors
                 if before - objective < SETTLED or (old == labels).all():
                     break
         return objective, dual

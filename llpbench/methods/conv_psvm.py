@@ -1,9 +1,9 @@
 """conv-pSVM (Yu et al. 2013)."""
 
 import numpy as np
-from scipy import sparse
+from sklearn.decomposition import PCA, KernelPCA
 
-from llpbench.bags import Array, Bags, Matrix
+from llpbench.bags import Array, Bags
 from llpbench.methods.base import NonNegative, Positive, estimator
 from llpbench.methods.svm_base import KernelMachine
 from llpbench.solvers import kernels, svm
@@ -11,7 +11,7 @@ from llpbench.solvers.labels import top_labels
 
 ROUNDS, SETTLED = 10, 0.01
 MKL_ROUNDS, MKL_SETTLED = 20, 1e-3
-SPECTRUM = 0.9
+SPECTRUM, MOST_COMPONENTS = 0.9, 100
 
 
 @estimator
@@ -34,7 +34,7 @@ class ConvPSVM(KernelMachine):
 
     def _fit_weights(self, bags: Bags) -> tuple[Array, float]:
         m, kernel = len(bags.index), self._kernel_of(bags)
-        features = bags.shared(_explicit_features, self.kernel, self.gamma)
+        features = bags.shared(_components, self.kernel, self.gamma)
         mixed = _Mixed(kernel, m)
         alpha, objective = np.full(m, min(1 / m, self.C)), np.inf
         for _ in range(ROUNDS):
@@ -109,39 +109,34 @@ class _Mixed:
         return (self.kernel.block(rows) - offset - offset[:, None]) * (Y * self.u @ Y.T)
 
 
-def _explicit_features(bags: Bags, name: str, gamma: float) -> Matrix:
-    """(features, m): X's columns, or the eigenvectors that hold most of the kernel's spectrum."""
-    if name == "linear":
-        return sparse.csr_array(bags.X.T) if sparse.issparse(bags.X) else bags.X.T.copy()
-    K = kernels.gram(bags, gamma)
-    K -= K.mean(axis=0)
-    K -= K.mean(axis=1)[:, None]
-    values, vectors = np.linalg.eigh(K)
-    values, vectors = values[::-1].clip(0), vectors[:, ::-1]
-    kept = np.searchsorted(np.cumsum(values), SPECTRUM * values.sum()) + 1
-    return (vectors[:, :kept] * np.sqrt(values[:kept])).T.copy()
+def _components(bags: Bags, name: str, gamma: float) -> Array:
+    """(features, m): the principal components that hold most of the centred kernel's spectrum."""
+    X, (m, d) = bags.X, bags.X.shape
+    if name == "rbf":
+        pca = KernelPCA(min(MOST_COMPONENTS, m), kernel="precomputed", random_state=0)
+        X = kernels.gram(bags, gamma)
+    else:
+        solver = "covariance_eigh" if d <= 2000 else "arpack"
+        pca = PCA(min(MOST_COMPONENTS, m - 1, d), svd_solver=solver, random_state=0)
+    with np.errstate(invalid="ignore"):  # constant features have no spectrum to share out
+        Z = pca.fit_transform(X)
+    spectrum = np.cumsum((Z**2).sum(axis=0))
+    return Z[:, : np.searchsorted(spectrum, SPECTRUM * spectrum[-1]) + 1].T.copy()
 
 
-def most_violated(features: Matrix, alpha: Array, bags: Bags, eps: float) -> Array:
+def most_violated(features: Array, alpha: Array, bags: Bags, eps: float) -> Array:
     """The labeling within eps of each proportion that maximises |sum_i alpha_i y_i z_ic| over the
-    centred features c."""
+    features c."""
     counts, slack = bags.positive * bags.sizes, eps * bags.sizes + 1e-9
     fewest = np.minimum(np.ceil(counts - slack), counts.round())
     most = np.maximum(np.floor(counts + slack), counts.round())
 
-    def gains(c: int) -> Array:
-        z = features[[c]].toarray()[0] if sparse.issparse(features) else features[c]
-        return alpha * (z - z.mean())
-
-    if sparse.issparse(features):
-        bounds = abs(features) @ alpha + np.abs(features.mean(axis=1)) * alpha.sum()
-    else:
-        bounds = np.abs(features - features.mean(axis=1, keepdims=True)) @ alpha
+    bounds = np.abs(features) @ alpha
     best, winner = -np.inf, np.empty(0)
     for c in np.argsort(-bounds, kind="stable"):
         if bounds[c] <= best:  # even unconstrained labels could not win
             break
-        for gain in (gains(c), -gains(c)):
+        for gain in (alpha * features[c], -alpha * features[c]):
             labels = top_labels(gain, bags, np.bincount(bags.index, gain > 0).clip(fewest, most))
             if gain @ labels > best:
                 best, winner = gain @ labels, labels

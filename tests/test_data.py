@@ -1,0 +1,131 @@
+import io
+import tarfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+from scipy import sparse
+from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
+
+from llpbench import InputError
+from llpbench.data import encoding
+from llpbench.data.bagging import Bagging
+from llpbench.data.catalogue import catalogue, find_local
+from llpbench.data.datasets import Source, load
+from llpbench.data.encoding import Encoder, is_row_id
+
+SHIPPED = [
+    name for name in catalogue() if find_local(name) and "datasets" in find_local(name).parts
+]
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_shipped_datasets_match_the_catalogue(name):
+    dataset, entry = load(Source(name=name)), catalogue()[name]
+    assert dataset.features.shape == (entry.rows, entry.attributes - len(entry.drop))
+    if entry.positive:
+        assert dataset.labels.sum() == entry.classes[entry.positive]
+    else:
+        assert dict(zip(dataset.classes, np.bincount(dataset.labels), strict=True)) == entry.classes
+
+
+def test_twenty_one_datasets_ship_and_census_keeps_its_level_named_na():
+    assert len(SHIPPED) == 21
+    assert "NA" in load(Source(name="census")).features.hispanic_origin.cat.categories
+
+
+def test_a_wrong_file_in_the_data_folder_is_refused(tmp_path, monkeypatch):
+    (tmp_path / "bank.csv").write_text("age,class\n30,yes\n40,no\n")
+    monkeypatch.setenv("LLPBENCH_DATA", str(tmp_path))
+    with pytest.raises(InputError, match="is not bank: it has 2 rows"):
+        load(Source(name="bank"))
+
+
+@pytest.mark.parametrize(
+    ("scaling", "scaler"), [("standard", StandardScaler()), ("range", MinMaxScaler((-1, 1)))]
+)
+@pytest.mark.parametrize("most_dense", [0, 10**6])
+def test_encoder_agrees_with_scikit_learn(scaling, scaler, most_dense, monkeypatch):
+    monkeypatch.setattr(encoding, "MOST_DENSE", most_dense)
+    table = load(Source(name="german")).features
+    train, test = table[:30], table[30:]  # so that the test rows have unseen levels
+    numbers = table.select_dtypes("number").columns
+    words = table.columns.drop(numbers)
+    one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False).fit(train[words])
+    expected = np.c_[
+        scaler.fit(train[numbers]).transform(test[numbers]), one_hot.transform(test[words])
+    ]
+    X = Encoder.fit(train, scaling).transform(test)
+    assert sparse.issparse(X) == (most_dense == 0)
+    assert_allclose(sparse.csr_array(X).toarray(), expected, atol=1e-12)
+
+
+def test_missing_values_and_spellings_of_a_level():
+    encoder = Encoder.fit(
+        pd.DataFrame({"x": [1, np.nan, 3], "k": 0.1, "c": ["Male", None, "7"]}), "none"
+    )
+    new = pd.DataFrame({"x": [np.nan, 5, 5], "k": 0.1, "c": ["male", None, 7.0]})
+    assert_allclose(
+        encoder.transform(new), [[2, 0.1, 0, 0, 1], [5, 0.1, 1, 0, 0], [5, 0.1, 0, 1, 0]]
+    )
+
+
+def test_rare_levels_of_a_column_with_very_many_are_dropped():
+    column = np.r_[np.arange(30_000) // 2, np.full(100, -1)].astype(str)
+    assert Encoder.fit(pd.DataFrame({"c": column})).levels == {"c": ["-1"]}
+
+
+def test_row_ids_are_told_from_features():
+    random = np.random.default_rng(0)
+    wide = random.choice(10**9, 200, replace=False)
+    table = pd.DataFrame(
+        {
+            "row": random.permutation(200),
+            "customer_id": wide,
+            "email": [f"{n}@example.org" for n in wide],
+            "income": wide,
+            "paid": wide,
+            "height": random.random(200),
+            "age": random.integers(90, size=200),
+        }
+    )
+    assert [name for name in table if is_row_id(table[name])] == ["row", "customer_id", "email"]
+
+
+def test_bagging_schemes():
+    table = pd.DataFrame({"a": ["x", None, "x", None, "y", "x"], "b": [1, 1, 1, 1, 1, 2]})
+    X = np.array([[0.0], [0.1], [5], [5.1], [9], [9.1]])
+    assert_array_equal(Bagging("feature", ("a",)).assign(table, X, 0), [0, 1, 0, 1, 2, 0])
+    assert_array_equal(Bagging("feature", ("a", "b")).assign(table, X, 0), [0, 1, 0, 1, 2, 3])
+    assert_array_equal(Bagging("kmeans", number=3).assign(table, X, 0), [0, 0, 1, 1, 2, 2])
+    assert_array_equal(np.bincount(Bagging("random", number=4).assign(table, X, 0)), [4, 2])
+
+
+def test_noise_on_the_counts_is_laplace_of_the_given_scale():
+    bags, labels = np.arange(200_000) // 100, np.arange(200_000) % 2
+    shares = Bagging("random", number=100, noise=3).proportions(bags, labels, 2, 0)
+    assert np.abs(100 * shares[:, 1] - 50).mean() == pytest.approx(3, rel=0.1)
+    assert_allclose(shares.sum(axis=1), 1)
+
+
+def test_images_in_a_folder_and_in_an_archive(tmp_path):
+    stripes = (np.indices((40, 60))[0] // 5 % 2 * 255).astype("u1")
+    for name, pixels in [
+        ("flat/1.png", stripes),
+        ("upright/1.PNG", stripes.T),
+        ("flat/2.jpg", stripes),
+    ]:
+        (tmp_path / "images" / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels).save(tmp_path / "images" / name)
+    with tarfile.open(tmp_path / "images.tar.gz", "w:gz") as archive:
+        archive.add(tmp_path / "images", "top")
+        archive.addfile(tarfile.TarInfo("top/flat/._1.png"), io.BytesIO())
+    folder, packed = (
+        load(Source(name="x", path=tmp_path / end)) for end in ("images", "images.tar.gz")
+    )
+    assert (folder.classes, list(folder.labels)) == (["flat", "upright"], [0, 0, 1])
+    assert_allclose(folder.features, packed.features)
+    similarity = np.corrcoef(folder.features)
+    assert similarity[0, 1] > 0.9 > 0 > similarity[0, 2]

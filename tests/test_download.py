@@ -1,0 +1,94 @@
+"""Downloads, against a stand-in for OpenML on the loopback interface."""
+
+import hashlib
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from llpbench.data.catalogue import Entry, cache_folder
+from llpbench.data.datasets import Source, load
+from llpbench.data.download import download
+from llpbench.data.readers import read_table
+from llpbench.errors import UnavailableError
+
+ARFF = b"""@relation small
+@attribute Class {1,2}
+@attribute V1 numeric
+@attribute V2 {a,b}
+@data
+{1 0.5}
+{0 2, 2 b}
+{1 3}
+"""
+DESCRIPTION = """<oml:data_set_description xmlns:oml="http://openml.org/openml">
+<oml:id>7</oml:id><oml:name>small</oml:name><oml:version>1</oml:version><oml:format>ARFF</oml:format>
+<oml:url>http://127.0.0.1:{port}/small.arff</oml:url><oml:md5_checksum>{md5}</oml:md5_checksum>
+<oml:default_target_attribute>Class</oml:default_target_attribute></oml:data_set_description>"""
+
+
+class StandIn(BaseHTTPRequestHandler):
+    def do_GET(self):
+        fault, body = self.server.fault, ARFF
+        if fault == "silence":
+            self.server.over.wait(60)
+            return
+        if self.path.endswith("data/7"):
+            md5 = hashlib.md5(ARFF).hexdigest()
+            body = DESCRIPTION.format(port=self.server.server_port, md5=md5).encode()
+        elif fault == "cut off":
+            body = ARFF[:-6]
+        self.send_response(503 if fault == "outage" else 200)
+        self.end_headers()
+        self.wfile.write(b"down" if fault == "outage" else body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server(monkeypatch, tmp_path):
+    with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
+        server.fault, server.over = None, threading.Event()
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        monkeypatch.setenv("LLPBENCH_OPENML_SERVER", f"http://127.0.0.1:{server.server_port}/api")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+        monkeypatch.delenv("LLPBENCH_OFFLINE")
+        yield server
+        server.over.set()
+        server.shutdown()
+
+
+def test_any_id_is_fetched_once_and_then_works_offline(server, monkeypatch):
+    source = Source(name="mine", openml=7)
+    monkeypatch.setenv("LLPBENCH_OFFLINE", "1")
+    with pytest.raises(UnavailableError, match="LLPBENCH_OFFLINE forbids"):
+        load(source)
+    monkeypatch.setenv("LLPBENCH_OFFLINE", "0")
+    source.locate()
+    monkeypatch.setenv("LLPBENCH_OFFLINE", "1")
+    dataset = load(source)
+    assert dataset.features.to_dict("list") == {"V1": [0.5, 0, 3], "V2": ["a", "b", "a"]}
+    assert list(dataset.labels) == [0, 1, 0]
+
+
+def test_a_download_gets_the_catalogues_names_and_is_checked(server):
+    entry = Entry("small", 3, 2, {"no": 2, "yes": 1}, "", "", columns=["age", "job"])
+    table = read_table(download("small", 7, entry, print))
+    assert (list(table), list(table["class"])) == (["age", "job", "class"], ["no", "yes", "no"])
+    with pytest.raises(UnavailableError, match="is not other: it has 3 rows"):
+        download("other", 7, Entry("other", 4, 2, {"no": 3, "yes": 1}, "", ""), print)
+    assert [path.name for path in cache_folder().iterdir()] == ["small.parquet"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [("outage", "503"), ("cut off", "Checksum"), ("silence", "no answer within 2 s")],
+)
+def test_a_fault_is_explained_and_stores_nothing(server, fault, reason, monkeypatch):
+    server.fault = fault
+    monkeypatch.setenv("LLPBENCH_DOWNLOAD_SECONDS", "2" if fault == "silence" else "60")
+    with pytest.raises(UnavailableError, match=f"{reason}.*LLPBENCH_DATA"):
+        download("small", 7, None, print)
+    assert not list(cache_folder().glob("*"))

@@ -1,0 +1,155 @@
+"""Real processes are stopped, killed and starved, and a rerun must end as an unbroken run does."""
+
+import os
+import resource
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import psutil
+import pytest
+from pandas.testing import assert_frame_equal
+
+import llpbench
+
+METHODS = [{"name": "slow", "estimator": "my_methods:Regression", "params": {"pause": 0.15}}]
+SCORES = ["dataset", "method", "repeat", "fold", "status", "auc", "accuracy", "train_accuracy"]
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
+def finished_jobs():
+    path = Path("run/results.csv")
+    return path.read_text().count(",ok,") if path.exists() else 0
+
+
+def gone(processes):
+    def alive(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.status() != psutil.STATUS_ZOMBIE
+
+    return not any(map(alive, processes))
+
+
+@pytest.fixture
+def start():
+    """Start a Python module in a process group of its own, which is ended after the test."""
+
+    def end(process):
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.communicate()
+
+    with ExitStack() as stack:
+
+        def launch(*arguments, **options):
+            command = [sys.executable, "-m", *map(str, arguments)]
+            quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+            process = subprocess.Popen(command, start_new_session=True, **quiet | options)
+            stack.callback(end, process)
+            return process
+
+        yield launch
+
+
+@pytest.fixture
+def path(config):
+    return config(methods=METHODS, protocol={"folds": 4, "repeats": 4})
+
+
+@pytest.fixture(scope="module")
+def unbroken():
+    return {}
+
+
+@pytest.fixture
+def assert_as_unbroken(path, unbroken):
+    def check(run):
+        if not unbroken:
+            unbroken["scores"] = llpbench.run(path, "unbroken").results[SCORES]
+        assert list(run.results.status) == ["ok"] * 16
+        assert_frame_equal(run.results[SCORES], unbroken["scores"])
+
+    return check
+
+
+@pytest.mark.parametrize("how", ["ctrl-c", "kill -9"])
+def test_a_stopped_run_leaves_no_worker_and_resumes(how, path, start, assert_as_unbroken):
+    process = start("llpbench", "run", path, "--out", "run", "--jobs", 2)
+    wait_for(finished_jobs)
+    children = psutil.Process(process.pid).children(recursive=True)
+    if how == "ctrl-c":
+        os.killpg(process.pid, signal.SIGINT)
+    else:
+        process.kill()
+    _, messages = process.communicate(timeout=30)
+    assert process.returncode == (130 if how == "ctrl-c" else -9)
+    assert "Traceback" not in messages
+    assert len(children) >= 2
+    wait_for(lambda: gone(children), 10)
+    before = llpbench.Run.load("run").results
+    assert 0 < len(before) < 16
+    after = llpbench.run(path, "run")
+    assert set(before.fit_seconds) < set(after.results.fit_seconds)  # reused, not done again
+    assert_as_unbroken(after)
+
+
+def test_a_full_disk_stops_the_run_cleanly(path, start, assert_as_unbroken):
+    process = start("llpbench", "run", path, "--out", "run", "--jobs", 1)
+    wait_for(finished_jobs)
+    if not hasattr(resource, "prlimit"):
+        pytest.skip("only Linux can limit the files of a running process")
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (3000, 3000))  # cuts a write short
+    _, messages = process.communicate(timeout=60)
+    assert process.returncode == 1
+    assert "run the same command" in messages
+    assert "Traceback" not in messages
+    assert_as_unbroken(llpbench.run(path, "run"))
+
+
+def test_a_second_run_is_turned_away_and_torn_files_are_mended(path, start, assert_as_unbroken):
+    process = start("llpbench", "run", path, "--out", "run", "--jobs", 1)
+    wait_for(finished_jobs)
+    process.send_signal(signal.SIGSTOP)
+    with pytest.raises(llpbench.InputError, match="Another run is writing"):
+        llpbench.run(path, "run")
+    process.send_signal(signal.SIGCONT)
+    assert process.wait(60) == 0
+    assert_as_unbroken(llpbench.Run.load("run"))
+
+    for name in ("results.csv", "journal.jsonl"):
+        os.truncate(Path("run", name), Path("run", name).stat().st_size - 30)
+    assert len(llpbench.Run.load("run").results) == 15
+    os.truncate("run/run.json", 100)
+    assert_as_unbroken(llpbench.run(path, "run"))
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_scores(path, start, assert_as_unbroken):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    address, quiet = f"tcp://127.0.0.1:{port}", {"stderr": subprocess.DEVNULL}
+    local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+    start("dask", "scheduler", "--port", port, *local, **quiet)
+    workers = []
+    for name in ("a", "b"):  # each in a folder of its own, away from the plug-in and the data
+        Path(name).mkdir()
+        options = "--nthreads", 1, "--local-directory", "."
+        workers.append(start("dask", "worker", address, *local, *options, cwd=name, **quiet))
+    process = start("llpbench", "run", path, "--out", "run", "--scheduler", address)
+    wait_for(lambda: finished_jobs() or process.poll() is not None)
+    os.killpg(workers[0].pid, signal.SIGKILL)
+    assert finished_jobs() < 16
+    _, messages = process.communicate(timeout=90)
+    assert process.returncode == 0, messages
+    assert_as_unbroken(llpbench.Run.load("run"))

@@ -1,0 +1,115 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import optimize, sparse
+from scipy.special import logit
+from sklearn.svm import SVC, SVR
+
+from llpbench import AlterPSVM, ConvPSVM, InputError, InvCal
+from llpbench.bags import Bags
+from llpbench.methods.conv_psvm import most_violated
+from llpbench.solvers import kernels, svm
+
+
+def overlapping(m, seed=0):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(m, 5))
+    return X, np.where(X[:, 0] + random.normal(size=m) > 0.5, 1.0, -1.0)
+
+
+@pytest.mark.parametrize("m", [60, 700, 2100])
+@pytest.mark.parametrize("as_matrix", [np.asarray, sparse.csr_array])
+def test_solver_agrees_with_svc_from_any_start(m, as_matrix):
+    X, y = overlapping(m)
+    start = np.random.default_rng(1).random(m) * 0.5
+    dual = svm.classify(kernels.Linear(as_matrix(X)), y, 0.5, start, tol=1e-6)
+    theirs = SVC(kernel="linear", C=0.5, tol=1e-6).fit(X, y)
+    assert_allclose(dual.scores + dual.bias, theirs.decision_function(X), atol=2e-3)
+
+
+def test_without_a_bias_it_agrees_with_a_bounded_minimiser():
+    X, y = overlapping(300)
+    Z = X * y[:, None]
+    best = optimize.minimize(
+        lambda a: ((a @ Z) @ (a @ Z) / 2 - a.sum(), Z @ (a @ Z) - 1),
+        np.zeros(300),
+        jac=True,
+        bounds=[(0, 0.1)] * 300,
+        tol=1e-14,
+    )
+    dual = svm.classify(kernels.Linear(X), y, 0.1, np.zeros(300), bias=False, tol=1e-7)
+    assert_allclose(dual.beta @ X, best.x @ Z, atol=1e-4)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_alter_psvm_on_bags_of_one_is_svc(kernel):
+    X, y = overlapping(200)
+    ours = AlterPSVM(C=1, Cp=1e4, restarts=1, kernel=kernel, gamma=0.2)
+    ours.fit(X, np.arange(200), (y + 1) / 2)
+    theirs = SVC(C=1, kernel=kernel, gamma=0.2, tol=1e-6).fit(X, y)
+    assert_allclose(ours.decision_function(X + 1), theirs.decision_function(X + 1), atol=0.02)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_invcal_is_svr_on_the_bag_means(kernel):
+    X, y = overlapping(400)
+    bags, p = np.arange(400) // 5, np.where(y[::5] > 0, 0.8, 0.2)  # so all tubes are equal
+    means = np.eye(80)[bags].T / 5
+    K = X @ X.T if kernel == "linear" else np.exp(-0.2 * ((X[:, None] - X) ** 2).sum(axis=2))
+    theirs = SVR(kernel="precomputed", C=2, epsilon=0.05 / 0.16, tol=1e-6)
+    theirs.fit(means @ K @ means.T, logit(p))
+    ours = InvCal(Cp=2, eps=0.05, kernel=kernel, gamma=0.2).fit(X, bags, p)
+    assert_allclose(ours.decision_function(X), theirs.predict(K @ means.T), atol=0.02)
+
+
+def test_alter_psvm_reaches_the_best_of_all_labelings():
+    X, y = overlapping(8, seed=2)
+    X, bags, p = X[:, :2] + y[:, None], np.repeat([0, 1], 4), np.array([0.25, 0.75])
+
+    def objective(w, b, labels):
+        error = np.abs(np.bincount(bags, labels > 0) / 4 - p).sum()
+        return w @ w / 2 + np.maximum(0, 1 - labels * (X @ w + b)).sum() + 10 * error
+
+    labelings = [np.array(one) for one in product([-1, 1], repeat=8)][1:-1]
+    fits = [SVC(kernel="linear", tol=1e-6).fit(X, one) for one in labelings]
+    best = min(
+        objective(f.coef_[0], f.intercept_[0], one) for f, one in zip(fits, labelings, strict=True)
+    )
+    ours = AlterPSVM(C=1, Cp=10, restarts=20).fit(X, bags, p)
+    reached = min(objective(ours.coef_, ours.intercept_, one) for one in labelings)
+    assert reached == pytest.approx(best, abs=1e-2)
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0, 0.1, 0.3]))
+def test_most_violated_labeling_agrees_with_brute_force(seed, eps):
+    random = np.random.default_rng(seed)
+    features, alpha = random.normal(size=(3, 8)), random.random(8)
+    bags = Bags.build(features.T, np.repeat([0, 1], 4), random.integers(5, size=2) / 4)
+
+    def allowed(y):
+        return (np.abs(bags.mean(1.0 * (y > 0)) - bags.positive) <= eps).all()
+
+    def value(y):
+        return np.abs(features @ (alpha * y)).max()
+
+    ours = most_violated(features, alpha, bags, eps)
+    labelings = filter(allowed, np.array(list(product([-1, 1], repeat=8))))
+    assert allowed(ours)
+    assert value(ours) == pytest.approx(max(map(value, labelings)))
+
+
+def test_conv_psvm_takes_its_sign_from_the_proportions(blobs):
+    X, bags, p, y = blobs()
+    assert ConvPSVM().fit(X, bags, p).score(X, y) > 0.95
+    assert ConvPSVM().fit(X, bags, 1 - p).score(X, 1 - y) > 0.95
+
+
+@pytest.mark.parametrize("cls", [InvCal, AlterPSVM, ConvPSVM])
+def test_a_kernel_too_large_for_memory_is_refused(cls):
+    m = kernels.MOST_KERNEL_ROWS + 2
+    with pytest.raises(InputError, match="Use kernel='linear'"):
+        cls(kernel="rbf").fit(np.zeros((m, 1)), np.arange(m) % 2, [0.2, 0.7])
