@@ -20,9 +20,10 @@ from llpbench.methods.base import LLPClassifier, Seed, estimator
 from llpbench.solvers import boosting, evidence
 from llpbench.solvers.basis import Basis
 from llpbench.solvers.counts import base_logits
+from llpbench.solvers.noise import unrounded
 
 FEWEST_BAGS = 40  # with fewer, left-out bags cannot tell a gain from luck
-HEAD_START = 0.5  # trees start from this much of the linear logits, so they can undo its errors
+HEAD_START = 0.6  # trees start from this much of the linear logits, so they can undo its errors
 SHARES = np.linspace(0, 1, 5)
 BOOST = boosting.Settings(rounds=200, rate=0.05, leaves=31)
 
@@ -53,7 +54,7 @@ class AutoLLP(LLPClassifier):
     calibrated: ClassVar[bool] = True
 
     def _fit(self, bags: Bags) -> None:
-        random = np.random.default_rng(self.random_state)
+        bags, random = unrounded(bags), np.random.default_rng(self.random_state)
         boosts = self.boost and len(bags.sizes) >= FEWEST_BAGS
         # Threads reorder sums, and bins and trees would magnify the last digit.
         with threadpool_limits(1, "blas"):
@@ -105,7 +106,7 @@ class AutoLLP(LLPClassifier):
         return codes[:, : len(self.basis_.binner.edges)].astype(np.float32)
 
     def _checked_rows(self, X: Matrix, reset: bool) -> Matrix:
-        """A DataFrame with the training columns in their order; or finite CSR, as for any method."""
+        """A DataFrame with the training columns in their order, or finite CSR."""
         if sparse.issparse(X):
             return super()._checked_rows(X, reset)
         if not isinstance(X, pd.DataFrame):

@@ -18,17 +18,16 @@ from sklearn.utils import gen_batches
 
 from llpbench.bags import Array, Matrix
 from llpbench.errors import NoSignalError
-from llpbench.solvers.binning import Binner, soft_ranks
+from llpbench.solvers.binning import Binner, numbers, soft_ranks
 from llpbench.solvers.lookup import Lookup, bin_shares
 
 LINE, CURVE, LEVEL, PRINCIPAL, KERNEL = range(5)
 
-LINE_SCALE, CURVE_SCALE = 0.7, 0.35  # beside 1 for a level that holds half the rows
+LINE_SCALE, CURVE_SCALE = 0.65, 0.3  # beside 1 for a level that holds half the rows
 MOST_CURVES, CURVES_IN_ALL = 6, 400
 # The variance that each set of components adds to the logit, beside 1 for all the columns.
-PRINCIPAL_SHARE, KERNEL_SHARE = 0.3, 0.7
+PRINCIPAL_SHARE, KERNEL_SHARE = 0.2, 0.8
 COMPONENTS, LANDMARKS, SAMPLE = 12, 100, 4000
-PRINCIPAL_POWER, KERNEL_POWER, GAMMA, RARE = 1.0, 0.5, 1.0, 0.25
 
 
 @dataclass
@@ -71,12 +70,12 @@ class Components:
     def fit(cls, columns: Lookup, sample: Array) -> tuple[Components, list[Array], list[Array]]:
         """The components of a shuffled sample of codes, with their blocks and kinds."""
         rows = columns.rows(sample)
-        principal = _leading(rows, PRINCIPAL_SHARE, PRINCIPAL_POWER)
+        principal = _leading(rows, PRINCIPAL_SHARE, power=1)
         self = cls(columns, principal, rows[:LANDMARKS], *np.zeros((3, 0)))
         similar = self._similarities(sample)
         values, vectors = np.linalg.eigh(similar[:LANDMARKS])
         whitening = vectors[:, values > 1e-4] / np.sqrt(values[values > 1e-4])  # Nystroem's map
-        self.kernel = whitening @ _leading(similar @ whitening, KERNEL_SHARE, KERNEL_POWER)
+        self.kernel = whitening @ _leading(similar @ whitening, KERNEL_SHARE, power=0.5)
 
         scores = np.c_[rows @ principal, similar @ self.kernel]
         span = np.ptp(scores, axis=0)
@@ -99,7 +98,7 @@ class Components:
         # No two columns share a feature, so a squared distance is a sum over a row's bins.
         basis, landmarks = self.columns.basis, self.landmarks + self.columns.mean
         by_bin = basis.power(2).sum(axis=1)[:, None] - 2 * (basis @ landmarks.T)
-        return np.exp(-GAMMA * (self.columns.gather(codes, by_bin) + (landmarks**2).sum(axis=1)))
+        return np.exp(-self.columns.gather(codes, by_bin) - (landmarks**2).sum(axis=1))
 
 
 def _leading(rows: Array, variance: float, power: float) -> Array:
@@ -115,8 +114,8 @@ def _column_blocks(
     binner: Binner, X: pd.DataFrame | Matrix, codes: Array
 ) -> tuple[list[Array], list[Array]]:
     """Each column's (bins, features) block, scaled to a total variance of 1, and the kinds."""
-    numbers = sum(edges is not None and len(edges) > 1 for edges in binner.edges)
-    curves = min(MOST_CURVES, CURVES_IN_ALL // max(numbers, 1))
+    curved = sum(edges is not None and len(edges) > 1 for edges in binner.edges)
+    curves = min(MOST_CURVES, CURVES_IN_ALL // max(curved, 1))
     blocks, kinds, total = [], [], 0.0
     for c, (column, edges) in enumerate(zip(binner.columns(X), binner.edges, strict=True)):
         bins = len(binner.encoder.levels[column.name]) + 1 if edges is None else len(edges) + 2
@@ -124,7 +123,7 @@ def _column_blocks(
         if edges is None:
             block, kind = _indicators(shares)[:, 1:], np.full(bins - 1, LEVEL)
         else:
-            values = column.to_numpy(float, na_value=np.nan)
+            values = numbers(column)
             block, kind = _number(values, codes[:, c], shares, curves)
             if binner.projection is not None:
                 block *= values.std()  # singular directions keep their order of importance
@@ -140,7 +139,7 @@ def _column_blocks(
 
 def _indicators(shares: Array) -> Array:
     """One feature a bin, halfway (in logs) between plain one-hot and standardised."""
-    return np.diag((4 * (shares * (1 - shares) + 0.002)) ** -RARE)
+    return np.diag((4 * (shares * (1 - shares) + 0.002)) ** -0.25)
 
 
 def _number(values: Array, codes: Array, shares: Array, curves: int) -> tuple[Array, Array]:
@@ -165,7 +164,7 @@ def _tamed(values: Array, weights: Array) -> Array:
     low, high = values[np.searchsorted(np.cumsum(weights), [0.005, 0.995])]
     if low < high:
         values = values.clip(low, high)
-    for limit in 4, np.inf:
+    for limit in 3, np.inf:
         values = (values - weights @ values) / np.ptp(values)
         values = (values / np.sqrt(weights @ values**2)).clip(-limit, limit)
     return values

@@ -53,8 +53,7 @@ class Binner:
             encoder = _commonest_levels(table)
         binner = cls(kept, encoder, projection, [])
         binner.edges = [
-            _edges(column.to_numpy(float, na_value=np.nan)) if is_numeric(column) else None
-            for column in binner.columns(X)
+            _edges(numbers(column)) if is_numeric(column) else None for column in binner.columns(X)
         ]
         return binner
 
@@ -83,12 +82,16 @@ class Binner:
                 codes[:, c] = self.encoder.codes(column) + 1
                 continue
             try:
-                values = column.to_numpy(float, na_value=np.nan)
+                values = numbers(column)
             except (TypeError, ValueError) as error:
                 name = X.columns[self.kept[c]]
                 raise InputError(f"Column {name!r} held numbers in training: {error}.") from None
             codes[:, c] = np.where(np.isnan(values), 0, np.searchsorted(edges, values) + 1)
         return codes
+
+
+def numbers(column: pd.Series) -> Array:
+    return column.to_numpy(float, na_value=np.nan)
 
 
 def soft_ranks(counts: Array) -> Array:
@@ -102,18 +105,16 @@ def _plain(X: pd.DataFrame | Matrix, kept: Array) -> pd.DataFrame | Matrix:
     """The kept columns, named by position, with times as numbers and infinities as missing."""
     if sparse.issparse(X):
         return X
-    frame, columns = pd.DataFrame(X, copy=False), {}
-    for c in kept:
-        column = frame.iloc[:, c].reset_index(drop=True)
-        if column.dtype == object:
-            column = column.infer_objects()
-        if column.dtype.kind in "mM":
-            zero = pd.Timedelta(0) if column.dtype.kind == "m" else pd.Timestamp(0, tz=column.dt.tz)
-            column = (column - zero).dt.total_seconds()
-        if column.dtype.kind == "f" and np.isinf(column).any():
-            column = column.mask(np.isinf(column).fillna(False))
-        columns[str(c)] = column
-    return pd.DataFrame(columns, copy=False)
+    table = pd.DataFrame(X, copy=False).iloc[:, kept].set_axis(kept.astype(str), axis=1)
+    table = table.reset_index(drop=True).infer_objects()
+    for name, dtype in table.dtypes.items():
+        if dtype.kind in "mM":
+            times = table[name]
+            zero = pd.Timedelta(0) if dtype.kind == "m" else pd.Timestamp(0, tz=times.dt.tz)
+            table[name] = (times - zero).dt.total_seconds()
+        elif dtype.kind == "f" and np.isinf(values := numbers(table[name])).any():
+            table[name] = np.where(np.isinf(values), np.nan, values)
+    return table
 
 
 def _commonest_levels(table: pd.DataFrame | Matrix) -> Encoder:

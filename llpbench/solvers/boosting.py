@@ -12,12 +12,14 @@ from typing import Any
 import numpy as np
 
 from llpbench.bags import Array, Bags, Matrix
-from llpbench.solvers.counts import condition, probabilities
+from llpbench.solvers.counts import base_logits, condition, probabilities
 from llpbench.solvers.noise import Noise
 
 FOLDS, PATIENCE = 3, 20
-MOST_STATES = 200  # beyond this the tilt is as good a gradient as the exact posterior, and quicker
-TREES = {"objective": "none", "lambda_l2": 10, "feature_fraction": 0.5, "max_bin": 63}
+LARGEST_EXACT, MOST_STATES = 48, 200  # past these, the exact solver costs time and gains nothing
+TREES = {"objective": "none", "lambda_l2": 3, "feature_fraction": 0.5, "max_bin": 63}
+# Gradients from counts are noisy, so splits on categories are held back more than by default.
+TREES |= {"cat_smooth": 50, "min_data_per_group": 300, "max_cat_threshold": 8}
 
 
 @dataclass(frozen=True)
@@ -62,12 +64,14 @@ def bag_folds(bags: Bags, random: np.random.Generator) -> Array:
 
 
 def log_likelihood(logits: Array, bags: Bags, noise: Noise) -> float:
-    """Of all the counts: exact in small bags without noise, and otherwise normal."""
+    """Of all the counts, up to a constant: exact in small bags without noise, and otherwise normal."""
     p = probabilities(logits)
-    *_, residual, variance = _moments(p, bags, noise)
-    classes = p.shape[1]
-    normal = -(residual**2 / variance + np.log(variance)).sum(axis=1) * (1 - 1 / classes) / 2
-    if noise.scale > 0 or bags.sizes.min() > MOST_STATES:
+    mean = noise.moments(bags.sizes[:, None], *_sums(p, bags))[0]
+    # The variance is that at the overall shares, so that a model gains only by better means.
+    sizes, shares = bags.sizes[:, None], probabilities(base_logits(bags)[None])
+    variance = noise.moments(sizes, sizes * shares, sizes * shares * (1 - shares))[1]
+    normal = -((bags.counts - mean) ** 2 / variance).sum(axis=1) * _independent(p) / 2
+    if not _is_exact(bags, noise):
         return float(normal.sum())
     exact = condition(p, bags, bags.counts, MOST_STATES)[1]
     return float(np.where(np.isnan(exact), normal, exact).sum())
@@ -160,18 +164,10 @@ class _Member:
         return self.start_out + self.shift + seen[0]
 
     def _objective(self, scores: Array, _: Any) -> tuple[Array, Array]:
-        bags, outputs = self.bags, len(self.shift)
+        outputs = len(self.shift)
         p = probabilities(self.start + self.shift + scores.reshape(self.start.shape))
-        mu, v, residual, variance = _moments(p, bags, self.noise)
-        if self.noise.scale > 0:  # aim at the best guess of the true counts
-            counts = np.maximum(mu + residual * v / variance, 1e-3 * mu)
-            counts *= (bags.sizes / counts.sum(axis=1))[:, None]
-            trust = np.ones(len(counts))
-        else:
-            counts, trust = bags.counts, 1 / (1 + self.noise.effect * v.mean(axis=1))
-        q = condition(p, bags, counts, MOST_STATES)[0][:, -outputs:]
-        p = p[:, -outputs:]
-        gain, curvature = (q - p) * trust[bags.index, None], p * (1 - p) + 1e-9
+        gain = _gradient(p, self.bags, self.noise)[:, -outputs:]
+        curvature = (p * (1 - p))[:, -outputs:] + 1e-9
         # Counts pin down a shift of all the logits far better than anything else, and the raised
         # rate would overshoot it. So it takes its own Newton step, and the trees fit the rest.
         step = (gain.sum(axis=0) / curvature.sum(axis=0)).clip(-1, 1)
@@ -179,7 +175,27 @@ class _Member:
         return (curvature * step - gain).reshape(scores.shape), curvature.reshape(scores.shape)
 
 
-def _moments(p: Array, bags: Bags, noise: Noise) -> tuple[Array, Array, Array, Array]:
-    """(n, K) each: the expected counts, their own variance, and `noise.residuals`."""
-    mu, v = bags.membership @ p, bags.membership @ (p * (1 - p))
-    return mu, v, *noise.residuals(bags.counts, bags.sizes[:, None], mu, v)
+def _gradient(p: Array, bags: Bags, noise: Noise) -> Array:
+    """(m, K) of the log-likelihood in the logits."""
+    mu, v = _sums(p, bags)
+    if _is_exact(bags, noise):
+        trust = 1 / (1 + noise.effect * v.mean(axis=1, keepdims=True))
+        return (condition(p, bags, bags.counts, MOST_STATES)[0] - p) * trust[bags.index]
+    mean, variance, slope = noise.moments(bags.sizes[:, None], mu, v)
+    pulled = p * ((bags.counts - mean) * slope / variance * _independent(p))[bags.index]
+    return pulled - p * pulled.sum(axis=1, keepdims=True)
+
+
+def _is_exact(bags: Bags, noise: Noise) -> bool:
+    """Whether to treat counts as Poisson-multinomial. In large bags, normal is as good."""
+    return noise.scale == 0 and bags.sizes.mean() <= LARGEST_EXACT
+
+
+def _independent(p: Array) -> float:
+    """Only K - 1 of a bag's K counts are free, so a sum over all K is scaled by this."""
+    return 1 - 1 / p.shape[1]
+
+
+def _sums(p: Array, bags: Bags) -> tuple[Array, Array]:
+    """(n, K) each: the mean and the variance of the true counts."""
+    return bags.membership @ p, bags.membership @ (p * (1 - p))

@@ -24,7 +24,8 @@ VARIANCE, INTERCEPT_SD = 1.0, 5.0
 SPREADS = 1.0, 0.7, 1.5  # of h_all, h_kind and h_column
 EFFECT, SCALE = 0.1, 0.7  # the prior medians of the noise's two parts
 NOISE_SPREADS = np.array([1.0, 3.0])  # of their log-variances
-HALF = 0.01
+UNEVEN = 0.01  # bags that explain this share of the features' variance are halfway to uneven
+NUDGE = 0.01  # for finite differences in the noise's log-variances
 ROUNDS = 8
 LONGEST_STEP = 1.5  # in logits or log-variances; the linearisation holds no further
 MOST_ENTRIES = 60_000_000  # of the Jacobian. Beyond it there are bags to spare, and some are left
@@ -57,16 +58,19 @@ def fit_counts(lookup: Lookup, codes: Array, bags: Bags, fold: Array) -> Fit:
 
     for turn in range(ROUNDS):
         sd = np.r_[np.sqrt(VARIANCE * np.exp(effects @ h)), INTERCEPT_SD]
-        noise, *nudged = (_noise(median, g + nudge) for nudge in np.r_[[[0, 0]], 0.01 * np.eye(2)])
+        noise, *nudged = (
+            _noise(median, NOISE_SPREADS * g + nudge)
+            for nudge in np.r_[[[0, 0]], NUDGE * np.eye(2)]
+        )
         prior_score, noise_score = _Score(width), _Score(2)
         for c, p in enumerate(expit(logits(lookup, codes, weights)).T):
             J = lookup.bag_sums(codes, p * (1 - p), bags, chosen)
-            moments = counts[chosen, c], sizes, (bags.membership @ p)[chosen], J[:, -1].copy()
-            residual, variance = noise.residuals(*moments)
+            sums = sizes, (bags.membership @ p)[chosen], J[:, -1].copy()
+            mean, variance, slope = noise.moments(*sums)
             # Whitened, the linear model is z = J u + e with u and e both standard normal.
-            z = (residual + J @ weights[:, c]) / np.sqrt(variance)
+            J *= (slope / np.sqrt(variance))[:, None]
+            z = (counts[chosen, c] - mean) / np.sqrt(variance) + J @ weights[:, c]
             J *= sd
-            J /= np.sqrt(variance)[:, None]
             precision, target = J.T @ J + np.eye(width), J.T @ z
             covariance = _inverse(precision)
             u = covariance @ target
@@ -81,8 +85,12 @@ def fit_counts(lookup: Lookup, codes: Array, bags: Bags, fold: Array) -> Fit:
                     without[f, :, c] = weights[:, c] - sd * change
             elif turn > 0:  # the first linearisation, about w = 0, is too poor to judge by
                 prior_score.add_prior(u, covariance)
-                slopes = [np.log(other.residuals(*moments)[1] / variance) for other in nudged]
-                noise_score.add_noise(100 * np.array(slopes), z - J @ u, J, covariance)
+                means, variances, _ = np.stack([other.moments(*sums) for other in nudged], axis=1)
+                moves = (
+                    (means - mean) / np.sqrt(variance) / NUDGE,
+                    np.log(variances / variance) / NUDGE,
+                )
+                noise_score.add_noise(*moves, z - J @ u, J, covariance)
         if 0 < turn < ROUNDS - 1:
             h += prior_score.step(sparse.vstack([effects, 0 * effects[[0]]]).tocsr(), h)
             g += noise_score.step(sparse.csr_array(np.diag(NOISE_SPREADS)), g)
@@ -102,13 +110,17 @@ class _Score:
         self.gradient += excess / 2
         self.curvature += learnt**2 / 2 + np.diag(np.maximum(excess, 0) / 4)
 
-    def add_noise(self, slopes: Array, residual: Array, J: Array, covariance: Array) -> None:
-        """`slopes` (2, n) are those of each bag's log-variance."""
+    def add_noise(
+        self, pulls: Array, slopes: Array, residual: Array, J: Array, covariance: Array
+    ) -> None:
+        """`pulls` and `slopes` (2, n) are the derivatives of each bag's mean and log-variance."""
         if len(J) <= 4 * len(covariance):
             free = 1 - np.sum(J @ covariance * J, axis=1)
         else:  # every leverage is small, so their mean will do
             free = np.full(len(J), 1 - (len(covariance) - np.trace(covariance)) / len(J))
-        self.gradient += slopes @ (residual**2 - free) / 2
+        self.gradient += pulls @ residual + slopes @ (residual**2 - free) / 2
+        absorbed = pulls @ J  # the weights would take up this much of a move in the means
+        self.curvature += pulls @ pulls.T - absorbed @ covariance @ absorbed.T
         self.curvature += slopes * free * np.maximum(free, residual**2) @ slopes.T / 2
 
     def step(self, effects: sparse.csr_array, h: Array) -> Array:
@@ -126,8 +138,8 @@ def _effects(lookup: Lookup) -> sparse.csr_array:
     return sparse.hstack(blocks, format="csr")
 
 
-def _noise(median: Noise, g: Array) -> Noise:
-    effect, added = np.exp(NOISE_SPREADS * g)
+def _noise(median: Noise, logs: Array) -> Noise:
+    effect, added = np.exp(logs)
     return Noise(float(median.effect * effect), float(median.scale * np.sqrt(added)))
 
 
@@ -139,7 +151,7 @@ def _unevenness(lookup: Lookup, codes: Array, bags: Bags, chosen: Array) -> floa
     between = np.einsum("jf,jf,j->", sums[:, :-1], sums[:, :-1], 1 / sizes)
     total = np.mean(lookup.rows(codes[_spread(len(codes), 2000)]) ** 2, axis=0).sum()
     excess = max(between / total - (len(sizes) - 1), 0) / sizes.sum()
-    return float(max(excess / (excess + HALF), 0.01))
+    return float(max(excess / (excess + UNEVEN), 0.01))
 
 
 def _spread(size: int, most: int) -> Array:

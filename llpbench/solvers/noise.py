@@ -6,11 +6,11 @@ The terms are the rows' own randomness; a shift of all the bag's logits, with va
 for whatever bags differ in that the columns do not show; and Laplace noise added to the count.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from llpbench.bags import Array, Bags
+from llpbench.bags import ROUNDING, Array, Bags
 from llpbench.solvers.counts import WHOLE
 
 LEAST_VARIANCE = 0.02  # no count is so certain that one wrong row could dominate a fit
@@ -21,20 +21,31 @@ class Noise:
     effect: float = 0.0
     scale: float = 0.0
 
-    def residuals(self, counts: Array, sizes: Array, mu: Array, v: Array) -> tuple[Array, Array]:
-        """An unbiased estimate of (true count - mu), and its variance."""
-        residual, variance = counts - mu, v + self.effect * v**2 + LEAST_VARIANCE
+    def moments(self, sizes: Array, mu: Array, v: Array) -> tuple[Array, Array, Array]:
+        """The mean and the variance of the reported count, and the slope of that mean in mu."""
+        variance = v + self.effect * v**2
         if self.scale == 0:
-            return residual, variance
-        # A noisy count was clipped to 0..size, which pulls it towards the middle and flattens
-        # its response to mu. These are the moments of Laplace noise so clipped.
-        below, above = mu / self.scale, np.maximum(sizes - mu, 0) / self.scale
-        low, high = np.exp(-below), np.exp(-above)
-        bias, slope = self.scale * (low - high) / 2, 1 - (low + high) / 2
-        square = self.scale**2 * (2 - low * (1 + below) - high * (1 + above))
-        return (residual - bias) / slope, variance + (square - bias**2) / slope**2
+            return mu, variance + LEAST_VARIANCE, np.ones_like(mu)
+        # A noisy count was clipped to 0..size, which pulls it towards the middle and flattens its
+        # response to mu. Noise passes 0 with probability exp(-k / scale) / 2; `low` is twice the
+        # mean of that over a Poisson true count k, and `high` is the same for the other end.
+        rate = -np.expm1(-1 / self.scale)
+        low, high = np.exp(-rate * mu), np.exp(-rate * (sizes - mu))
+        bias, slope = self.scale * (low - high) / 2, 1 - self.scale * rate * (low + high) / 2
+        tails = (1 - rate) * (low * mu + high * (sizes - mu))
+        added = self.scale**2 * (2 - low - high) - self.scale * tails - bias**2
+        return mu + bias, slope**2 * variance + np.maximum(added, 0) + LEAST_VARIANCE, slope
 
 
 def is_noisy(bags: Bags) -> bool:
     """Whether the counts were rounded as shares, or perturbed: true ones are whole."""
     return bool(np.abs(bags.counts - bags.counts.round()).max() > WHOLE)
+
+
+def unrounded(bags: Bags) -> Bags:
+    """The same bags with whole counts, if their shares were merely rounded: 0.33 of 3 rows is 1."""
+    whole, sizes = bags.counts.round(), bags.sizes[:, None]
+    close = np.abs(bags.counts - whole) <= np.minimum(ROUNDING * sizes + WHOLE, 0.25)
+    if close.all() and (whole.sum(axis=1) == bags.sizes).all():
+        return replace(bags, proportions=whole / sizes)
+    return bags
