@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+import llpbench
 from llpbench import InputError, NoSignalError
 from llpbench.methods.adapter import grid_points
 from llpbench.methods.names import METHODS
@@ -124,3 +125,12 @@ def test_in_a_pipeline(model, blobs):
     pipeline, scaled = make_pipeline(StandardScaler(), model), StandardScaler().fit_transform(X)
     pipeline.fit(X, bags, **{f"{pipeline.steps[1][0]}__proportions": p})
     assert_array_equal(pipeline.predict(X), clone(model).fit(scaled, bags, p).predict(scaled))
+
+
+@pytest.mark.parametrize(("classes", "as_rows"), [(2, sparse.csr_array), (3, pd.DataFrame)])
+def test_a_saved_model_predicts_the_same(model, classes, as_rows, blobs):
+    X, bags, p, _ = blobs(classes, bags=6)
+    llpbench.save(model.fit(as_rows(X), bags, p), "model")
+    loaded = llpbench.load("model")
+    assert loaded.get_params() == model.get_params()
+    assert_array_equal(loaded.predict_proba(as_rows(X)), model.predict_proba(as_rows(X)))

@@ -105,7 +105,7 @@ def test_what_pandas_writes_is_read_back(tmp_path, rows, style):
 def test_batches_cover_the_file_and_keep_row_numbers(tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 256)
     (tmp_path / "t.csv").write_text("a,b\n" + "".join(f"{j},0{j}\n" for j in range(500)))
-    batches = list(read_batches(tmp_path / "t.csv", ["A"]))
+    batches = [typed for typed, _ in read_batches(tmp_path / "t.csv", ["A"])]
     table = pd.concat(batches)
     assert len(batches) > 5
     assert list(table.a) == list(table.index - 2) == list(range(500))

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from llpbench import __version__
-from llpbench.cli import catalogue, experiments
+from llpbench.cli import catalogue, experiments, models
 from llpbench.errors import InputError
 
 app = typer.Typer(
@@ -22,6 +22,9 @@ app = typer.Typer(
 app.command()(experiments.run)
 app.command()(experiments.report)
 app.command()(experiments.check)
+app.command()(models.fit)
+app.command()(models.predict)
+app.command()(models.example)
 app.command("list")(catalogue.list_)
 app.command()(catalogue.fetch)
 

@@ -121,4 +121,6 @@ def _missing(cells: pd.Series) -> pd.Series:
 def _numbers(spelled: pd.Series, decimal: str) -> pd.Series:
     grouping = re.escape("," if decimal == "." else ".")
     bare = spelled.str.replace(f"[{grouping} '%]", "", regex=True).str.replace(decimal, ".")
-    return bare.astype(float) / np.where(spelled.str.endswith("%"), 100, 1)
+    percent = spelled.str.endswith("%")
+    # Rounded, so that 12.3% is the same number as 0.123.
+    return bare.astype(float).mask(percent, (bare[percent].astype(float) / 100).round(14))

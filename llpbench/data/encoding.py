@@ -80,7 +80,9 @@ class Encoder:
             shift, scale = (low + high) / 2, (high - low) / 2
         else:
             shift, scale = np.zeros(len(numbers)), np.ones(len(numbers))
-        levels = {name: _levels(column) for name, column in table.items() if not is_numeric(column)}
+        levels = {
+            name: levels_of(column) for name, column in table.items() if not is_numeric(column)
+        }
         return cls(numbers, fill, shift, np.where(low < high, scale, 1), levels)
 
     @property
@@ -126,7 +128,7 @@ def _values(table: pd.DataFrame, names: list[str]) -> Array:
     return table[names].to_numpy(dtype=float, na_value=np.nan)
 
 
-def _levels(column: pd.Series) -> list[str]:
+def levels_of(column: pd.Series) -> list[str]:
     codes, names = factorize(column)
     counts = np.bincount(codes, minlength=len(names))
     least = len(column) / MOST_LEVELS if len(names) > MOST_LEVELS else 1

@@ -76,15 +76,21 @@ def read_file(
     return typer.typed(table, kept)
 
 
-def read_batches(path: Path, numeric: Collection[str]) -> Iterator[pd.DataFrame]:
-    """The file in pieces of bounded size. Columns named in `numeric` must be numbers."""
+def read_batches(
+    path: Path, numeric: Collection[str]
+) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    """The file in pieces of bounded size: each with the `numeric` columns as numbers, and as it
+    was written."""
     typer, keys = Typer(path), set(map(column_key, numeric))
     with _explained(path):
         for table in _raw_batches(path, typer, header=True, target=None):
             if isinstance(table, SparseTable):
                 raise InputError(f"{path} has over {MOST_COLUMNS:,} columns.")
             if len(table):
-                yield typer.typed(table, (), [name for name in table if column_key(name) in keys])
+                yield (
+                    typer.typed(table, (), [name for name in table if column_key(name) in keys]),
+                    table,
+                )
 
 
 @contextmanager

@@ -48,7 +48,7 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
     """A classifier of rows, trained on the class proportions of bags.
 
     A subclass implements `_fit` and `_scores`. Fitted attributes end in an underscore, and hold
-    only what a model file can store: see `llpbench.modelfile`.
+    only what a model file can store: see `llpbench.analysis.modelfile`.
     """
 
     encodes: ClassVar[bool] = False  # takes a raw DataFrame, and does its own encoding
@@ -96,6 +96,15 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Matrix) -> Array:
         """(m, K) probabilities, in the order of `classes_`."""
         return self._probabilities(self.decision_function(X))
+
+    def predict_proba_given(self, X: Matrix, bags: ArrayLike, proportions: Proportions) -> Array:
+        """(m, K) posteriors of rows whose bags' proportions are known. X must hold whole bags."""
+        from llpbench.solvers.counts import count_posteriors
+
+        prior = self.predict_proba(X)
+        if isinstance(proportions, pd.DataFrame) and set(proportions) == set(self.classes_):
+            proportions = proportions[self.classes_]
+        return count_posteriors(prior, Bags.build(prior, bags, proportions))
 
     def predict(self, X: Matrix) -> Array:
         scores = self.decision_function(X)

@@ -1,0 +1,28 @@
+"""The tutorial's files, made from the shipped `senc_precincts`."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from llpbench.data.catalogue import TARGET
+from llpbench.data.datasets import Source
+from llpbench.data.readers import read_table
+from llpbench.errors import InputError
+from llpbench.files import write_text
+
+
+def write_example(folder: Path) -> list[Path]:
+    voters = read_table(Source(name="senc_precincts").locate()).sample(frac=1, random_state=0)
+    voters = voters.sort_values("precinct", kind="stable")  # the order says nothing about the party
+    counts = pd.crosstab(voters.precinct, voters.pop(TARGET))
+    voters.insert(0, "voter", range(1, len(voters) + 1))
+    files = {
+        folder / "voters.csv": voters.to_csv(index=False, lineterminator="\n"),
+        folder / "precincts.csv": counts.to_csv(lineterminator="\n"),
+    }
+    for path, text in files.items():
+        if path.exists() and path.read_bytes() != text.encode():
+            raise InputError(f"{path} exists already. Name another folder.")
+    for path, text in files.items():
+        write_text(path, text)
+    return list(files)

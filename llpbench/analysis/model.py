@@ -1,0 +1,66 @@
+"""A fitted method together with what it needs to read raw rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from llpbench.bags import Array, Bags
+from llpbench.data.encoding import Encoder
+from llpbench.data.readers import find_column
+from llpbench.errors import InputError, suggest
+from llpbench.methods import adapter, selection
+from llpbench.methods.base import LLPClassifier
+from llpbench.methods.names import METHODS
+
+
+@dataclass
+class TableModel:
+    """What `llpbench fit` saves. It takes a raw DataFrame, and finds its columns by name."""
+
+    method: str
+    estimator: LLPClassifier
+    encoder: Encoder
+    classes: list[str | int]
+    bag_column: str = ""
+    id_column: str | None = None
+    warning: str = ""  # what `fit` said, if the data did not support the model
+
+    @classmethod
+    def train(cls, bags: Bags, method: str, seed: int) -> TableModel:
+        """Encode the raw table `bags.X`, tune the method by the proportions, and fit it."""
+        learner = learner_of(method, seed)
+        encoder = Encoder.fit(bags.X)
+        X = bags.X[encoder.columns] if learner.has("encodes") else encoder.transform(bags.X)
+        encoded, grid = bags.with_rows(X), adapter.grid_points(METHODS[method].grid)
+        point = selection.by_proportions(learner, grid, encoded, 5, 5) if len(grid) > 1 else grid[0]
+        return cls(method, learner.fit(encoded, point), encoder, bags.classes.tolist())
+
+    def features(self, table: pd.DataFrame, where: object = "The table") -> pd.DataFrame:
+        """The model's columns, under the names that they had in training."""
+        columns = self.encoder.columns
+        if not set(columns) <= set(table.columns):
+            table = table[[find_column(table, name, where) for name in columns]].set_axis(
+                columns, axis=1
+            )
+        return table[columns]
+
+    def predict_proba(self, table: pd.DataFrame) -> Array:
+        """(m, K) probabilities, in the order of `classes`."""
+        table = self.features(table)
+        return self.estimator.predict_proba(
+            table if self.estimator.encodes else self.encoder.transform(table)
+        )
+
+    def predict(self, table: pd.DataFrame) -> Array:
+        return pd.Index(self.classes).to_numpy()[self.predict_proba(table).argmax(axis=1)]
+
+
+def learner_of(method: str, seed: int) -> adapter.Learner:
+    if method not in METHODS:
+        raise InputError(f"{method!r} is not a method. {suggest(method, METHODS)}")
+    learner = adapter.Learner(METHODS[method].load(), dict(METHODS[method].params), seed)
+    if learner.has("supervised"):
+        raise InputError(f"{method} needs every row's label, so only experiments can run it.")
+    return learner

@@ -1,0 +1,113 @@
+"""llpbench fit, predict and example."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from llpbench.errors import InputError
+from llpbench.files import atomic
+from llpbench.text import printable
+
+Rows = Annotated[Path, Argument(help="A file with one row for each individual.")]
+Noisy = Annotated[
+    bool, Option("--noisy", help="The counts have noise added, and may be out of range.")
+]
+
+
+def _check_output(out: Path, *inputs: Path | None) -> None:
+    if out.is_dir():
+        raise InputError(f"{out} is a folder. Give --out a file name.")
+    if out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
+        raise InputError(f"{out} is an input, and would be overwritten. Give another --out.")
+
+
+def fit(
+    rows: Rows,
+    bag: Annotated[
+        str, Option(metavar="COLUMN", help="The column, in both files, that names the bags.")
+    ],
+    proportions: Annotated[
+        Path, Option(help="A file of counts or shares, with one row for each bag.")
+    ],
+    out: Annotated[Path, Option(help="The model file to write.")],
+    id: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column that names the rows.")
+    ] = None,
+    method: Annotated[str, Option(metavar="NAME", help="See `llpbench list methods`.")] = "auto",
+    drop: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="A column to leave out.")
+    ] = None,
+    categorical: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="A column whose numbers are codes.")
+    ] = None,
+    noisy: Noisy = False,
+    seed: Annotated[int, Option(min=0, max=2**31)] = 0,
+) -> None:
+    """Train a classifier of rows from their bags' proportions, and say how far to trust it."""
+    _check_output(out, rows, proportions)
+    from llpbench.analysis.fit import fit_files
+    from llpbench.analysis.modelfile import save
+    from llpbench.console import say
+
+    model, trust = fit_files(
+        rows,
+        bag,
+        proportions,
+        id=id,
+        method=method,
+        drop=drop or (),
+        categorical=categorical or (),
+        noisy=noisy,
+        seed=seed,
+    )
+    save(model, out)
+    print(printable(str(trust)))
+    say(f"Saved {out}.")
+
+
+def predict(
+    model: Annotated[Path, Argument(help="A file from `llpbench fit`.")],
+    rows: Rows,
+    proportions: Annotated[
+        Path | None, Option(help="Condition on these rows' known counts or shares.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(help="The CSV file to write.", show_default="standard output")
+    ] = None,
+    id: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column to copy.", show_default="as in fit")
+    ] = None,
+    by: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Give rates by subgroup, not a line a row.")
+    ] = None,
+    noisy: Noisy = False,
+) -> None:
+    """Predict each row's class, or the rates in subgroups, as CSV."""
+    if out:
+        _check_output(out, model, rows, proportions)
+    from llpbench.analysis.model import TableModel
+    from llpbench.analysis.modelfile import load
+    from llpbench.analysis.predict import predict_file, write_csv
+    from llpbench.console import say
+
+    loaded = load(model)
+    if not isinstance(loaded, TableModel):
+        raise InputError(f"{model} holds a bare estimator. Open it in Python, with llpbench.load.")
+    if loaded.warning:
+        say(f"Warning from fit: {loaded.warning}")
+    tables = predict_file(loaded, rows, proportions=proportions, id=id, by=by or (), noisy=noisy)
+    if out:
+        with atomic(out) as temporary, temporary.open("w", encoding="utf-8", newline="") as stream:
+            write_csv(tables, stream)
+    else:
+        write_csv(tables, sys.stdout, terminal=sys.stdout.isatty())
+
+
+def example(folder: Annotated[Path, Argument()] = Path()) -> None:
+    """Write the tutorial's two files: voters, and each precinct's count of each party."""
+    from llpbench.analysis.example import write_example
+
+    for path in write_example(folder):
+        print(path)

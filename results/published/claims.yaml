@@ -1,0 +1,149 @@
+# What `llpbench check` tests. Scores and tolerances run from 0 to 1.
+#   runs, methods, but, datasets, baggings: shell-style patterns; each method is judged on its own
+#   over:    each cell | mean | mean distance (the mean absolute difference)
+#   must:    be within | not be below | not be above
+#   against: published | reference | another method | a number
+# A mean against a number needs every cell. Against the published values or another method, it is
+# taken over the cells that were run, which must be at least half of them.
+
+- runs: table3
+  methods: Oracle
+  datasets: [mushroom, adult, census]
+  over: each cell
+  must: be within
+  against: published
+  tolerance: 0.01
+  reason: >-
+    A supervised linear model depends little on the split or the encoding, so this tests the data
+    and the solver. Marketing is left out, since the paper's columns for it are unknown.
+
+- runs: table3
+  methods: [MM, LMM_G, LMM_Gs, AMMmin_G]
+  datasets: adult
+  over: each cell
+  must: be within
+  against: published
+  tolerance: 0.04
+  reason: Adult is the one big domain whose cells do not swing by tens of points with the encoding.
+
+- runs: table3
+  methods: [MM, LMM_G, LMM_Gs, AMMmin_G]
+  over: mean
+  must: not be below
+  against: published
+  tolerance: 0.03
+  reason: Single cells swing with the encoding, but a correct method does as well over the row.
+
+- runs: table2
+  methods: [MM, LMM_G, AMMmin_G]
+  over: mean
+  must: be within
+  against: published
+  tolerance: 0.04
+  reason: The paper's k-means bags, folds and encodings are unknown, so only means can be compared.
+
+- runs: table2
+  methods: LMM_G
+  over: mean
+  must: not be below
+  against: MM
+  reason: The paper's first finding is that relaxing homogeneity helps.
+
+- runs: table2
+  methods: AMMmin_G
+  over: mean
+  must: not be below
+  against: LMM_G
+  reason: The paper's second finding is that optimising over the labels helps further.
+
+- runs: [elm_binary, elm_multiclass]
+  methods: LLP-ELM
+  metric: train_accuracy
+  over: mean distance
+  must: be within
+  against: published
+  tolerance: 0.025
+  reason: The published figures are on the training rows, cut to two digits, from other random bags.
+
+- runs: psvm
+  methods: [InvCal*, "*-pSVM*"]
+  over: mean
+  must: not be below
+  against: published
+  tolerance: 0.02
+  reason: A baseline must be as strong here as in its authors' hands.
+
+- runs: toy
+  methods: [MM, InvCal]
+  over: each cell
+  must: not be above
+  against: 0
+  reason: Yu et al. report that methods which see only the bag means get every row wrong.
+
+- runs: toy
+  methods: "*-pSVM"
+  over: each cell
+  must: not be below
+  against: 1
+  reason: Yu et al. report that both proportion-SVMs get every row right.
+
+- runs: toy
+  methods: AMMmax_MM
+  metric: auc
+  over: each cell
+  must: not be below
+  against: 1
+  reason: Patrini et al. report that one round of AMMmax ranks every row correctly.
+
+- runs: beyond_table3
+  methods: auto
+  over: mean
+  must: not be below
+  against: 0.83
+  reason: The paper's best row, tuned on labels, has 80.0, and llp-learn's best model 81.6.
+
+- runs: beyond_table3
+  methods: auto
+  over: each cell
+  must: not be below
+  against: 0.6
+  reason: A method with nothing to tune must not collapse on any column.
+
+- runs: beyond_table2
+  methods: auto
+  over: mean
+  must: not be below
+  against: 0.865
+  reason: The paper's best method, tuned on labels, has 84.1.
+
+- runs: random_bags
+  methods: auto
+  over: mean
+  must: not be below
+  against: 0.885
+  reason: llp-learn's best model has 86.8.
+
+- runs: beyond_elm
+  methods: auto
+  over: mean
+  must: not be below
+  against: 0.812
+  reason: LLP-ELM's published mean is 0.811, and that is on its training rows.
+
+- runs: "*"
+  but: &discrete [AMM*, "*-pSVM*", InvCal*, auto, "*Boost", Count*, PropMatch]
+  over: mean distance
+  must: be within
+  against: reference
+  tolerance: 0.005
+  reason: These methods are convex and the seeds are fixed, so only rounding may move their scores.
+
+- runs: "*"
+  methods: *discrete
+  over: mean distance
+  must: be within
+  against: reference
+  tolerance: 0.02
+  reason: >-
+    These methods make discrete choices or stop early, so another processor's rounding can send
+    single fits down other paths.

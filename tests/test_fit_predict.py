@@ -1,0 +1,194 @@
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+from scipy.special import expit
+from sklearn.metrics import roc_auc_score
+
+import llpbench
+from llpbench.data import delimited
+
+FIT = "fit", "rows.csv", "--bag", "ward", "--proportions", "wards.csv", "--id", "person"
+FAST = *FIT, "--method", "BagRidge", "--out", "m"
+
+
+@pytest.fixture
+def people():
+    """40 wards of 20 people, as rows.csv and wards.csv. Returns both tables and the true labels."""
+    random = np.random.default_rng(0)
+    ward = np.repeat(np.arange(40), 20)
+    rows = pd.DataFrame(
+        {
+            "person": [f"{j:04}" for j in range(800)],
+            "ward": np.array(["007", "7", *(f"w{j}" for j in range(38))])[ward],
+            "age": (random.normal(45, 8, 40)[ward] + random.normal(0, 10, 800)).round(1),
+            "job": random.choice(["NA", "cook", "=cmd"], 800),
+            "noise": random.random(800).round(2),
+        }
+    )
+    labels = pd.Series(random.random(800) < expit((rows.age - 45) / 4 + (rows.job == "NA") - 0.3))
+    wards = labels.groupby(rows.ward).agg(count="sum", size="size").reset_index()
+    rows.to_csv("rows.csv", index=False)
+    wards.to_csv("wards.csv", index=False)
+    return rows, wards, labels
+
+
+def read(text):
+    return pd.read_csv(io.StringIO(text), dtype={"person": str}, keep_default_na=False)
+
+
+@pytest.mark.parametrize("method", ["auto", "AMMmin_MM"])
+def test_from_two_files_to_predictions(method, people, cli):
+    rows, _, labels = people
+    status, report, _ = cli(*FIT, "--method", method, "--out", "m")
+    assert status == 0
+    assert "beats a constant guess" in report
+    assert (
+        "age: higher values favour class 1"
+        in report.split("shuffled, in points\n")[1].split("\n")[0]
+    )
+    predicted = read(cli("predict", "m", "rows.csv")[1])
+    assert list(predicted) == ["person", "prediction", "probability"]
+    assert list(predicted.person) == list(rows.person)
+    assert roc_auc_score(labels, predicted.probability) > 0.88
+    assert_allclose(llpbench.load("m").predict_proba(rows)[:, 1], predicted.probability, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "form", ["shares", "percent", "european", "shuffled", "headers", "parquet"]
+)
+def test_other_forms_give_the_clean_files_model(form, people, cli):
+    rows, wards, _ = people
+    expected = cli(*FAST)[1], llpbench.load("m").predict_proba(rows).tolist()
+    shares, options = wards[["ward"]].assign(proportion=wards["count"] / 20), {"index": False}
+    new_rows, new_wards = rows, shares
+    if form == "percent":
+        new_wards = shares.assign(proportion=shares.proportion.map("{:.0%}".format), note="x")
+    elif form == "european":
+        options |= {"sep": ";", "decimal": ",", "encoding": "utf-8-sig", "lineterminator": "\r\n"}
+    elif form == "shuffled":
+        new_rows, new_wards = rows.sample(frac=1, random_state=0).iloc[:, ::-1], wards[::-1]
+    elif form == "headers":
+        new_wards = wards.rename(columns=lambda name: f" {name.upper()} ")
+    new_rows.to_csv("rows.csv", **options)
+    new_wards.to_csv("wards.csv", **options)
+    rows.to_parquet("rows.parquet")
+    arguments = (
+        [word.replace("rows.csv", "rows.parquet") for word in FAST] if form == "parquet" else FAST
+    )
+    assert (cli(*arguments)[1], llpbench.load("m").predict_proba(rows).tolist()) == expected
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ("ward,count\na,1", "wards.csv has no bag 'b', which rows.csv names in row 4"),
+        ("ward,count\na,1\nB,2", "It does have 'B': ids must be spelt alike"),
+        ("ward,count\na,1\nb,2\nTotal,3", "row 4, bag 'Total': rows.csv has no rows in it"),
+        ("ward,count\na,1\nb,2\na,1", "row 4, bag 'a': it is listed twice"),
+        ("ward,count\na,1\nb,3", "row 3, bag 'b': 'count' is 3, but must be a whole number from 0"),
+        ("ward,count\na,0.5\nb,1", "row 2, bag 'a': 'count' is 0.5"),
+        ("ward,count,size\na,1,2\nb,2,9", "row 3, bag 'b': its size is 9, but rows.csv has 2 rows"),
+        ("ward,count,proportion\na,1,0.5\nb,2,0.5", "bag 'b': `count` and `proportion` disagree"),
+        ("ward,proportion\na,35\nb,1", "bag 'a': 'proportion' is 35, but must be from 0 to 1"),
+        ("ward,proportion\na,\nb,1", "row 2, bag 'a': 'proportion' is empty"),
+        ("ward,proportion\na,inf\nb,1", "row 2, column 'proportion': 'inf' is infinite"),
+        ("ward,proportion\na,half\nb,1", "row 2, column 'proportion': 'half' is not a number"),
+        ("ward,x,y\na,0.5,0.5\nb,0.2,0.7", "bag 'b': the shares of 'x', 'y' sum to 0.9, not 1"),
+        ("ward,x,y\na,1,1\nb,2,1", "bag 'b': the counts of 'x', 'y' sum to 3, but rows.csv has 2"),
+        ("ward,share\na,0.5\nb,1", "needs a `proportion` column"),
+        ("area,count\na,1\nb,2", "wards.csv has no column 'ward'"),
+        ("ward,count\na,1\nb,1", "wards.csv cannot support a model"),
+        ("", "wards.csv is empty"),
+    ],
+)
+def test_bad_proportions_are_explained(lines, message, cli):
+    Path("rows.csv").write_text("person,ward,x\n1,a,1\n2,a,2\n3,b,3\n4,b,4\n")
+    Path("wards.csv").write_text(lines)
+    status, _, err = cli(*FAST)
+    assert (status, Path("m").exists()) == (2, False)
+    assert message in err
+
+
+def test_counts_out_of_range_are_taken_only_as_noisy(people, cli):
+    _, wards, _ = people
+    wards.assign(count=wards["count"] * 1.5 - 5.2).to_csv("wards.csv", index=False)
+    assert "--noisy" in cli(*FAST)[2]
+    assert "beats a constant guess" in cli(*FAST, "--noisy")[1]
+
+
+def test_unrelated_proportions_are_called_out_at_fit_and_at_predict(people, cli):
+    _, wards, _ = people
+    wards.assign(count=np.random.default_rng(0).permutation(wards["count"])).to_csv(
+        "wards.csv", index=False
+    )
+    assert "The data cannot" in cli(*FAST)[1]
+    assert "The data cannot" in cli("predict", "m", "rows.csv")[2]
+
+
+def test_row_ids_and_endless_levels_stay_out_of_the_model(people):
+    rows, wards, _ = people
+    rows = pd.concat([rows] * 5, ignore_index=True)
+    rows.assign(
+        person=rows.index,
+        email=[f"p{j}@x" for j in rows.index],
+        home=[f"h{j // 2}" for j in rows.index],
+    ).to_csv("rows.csv", index=False)
+    wards.assign(count=5 * wards["count"], size=100).to_csv("wards.csv", index=False)
+    model, _ = llpbench.fit_files("rows.csv", "ward", "wards.csv", method="BagRidge")
+    assert model.encoder.columns == ["age", "noise", "job"]
+
+
+def test_predict_matches_columns_by_name_and_streams(people, cli, monkeypatch):
+    rows, _, _ = people
+    cli(*FAST)
+    expected = read(cli("predict", "m", "rows.csv")[1])
+    new = rows.drop(columns="ward").iloc[:, ::-1].rename(columns={"age": "AGE "}).assign(extra=1)
+    new.loc[0, ["job", "AGE ", "person"]] = "pilot", np.nan, "=2+2"
+    new.to_csv("new.csv", index=False)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 4096)
+    status, _, err = cli("predict", "m", "new.csv", "--out", "out.csv")
+    predicted = read(Path("out.csv").read_text())
+    assert (status, predicted.person[0]) == (0, "'=2+2")
+    assert "In 1 of 800 rows, 'job'" in err
+    assert 0.2 < predicted.probability[0] < 0.8
+    assert_frame_equal(predicted[1:], expected[1:])
+
+    # An error in a late batch leaves the earlier output as it was.
+    before = Path("out.csv").read_text()
+    Path("new.csv").write_text(Path("new.csv").read_text() + "0.5,cook,old,9,1\n")
+    status, _, err = cli("predict", "m", "new.csv", "--out", "out.csv")
+    assert (status, Path("out.csv").read_text()) == (2, before)
+    assert "row 802, column 'AGE': 'old' is not a number" in err
+    rows.drop(columns="age").to_csv("new.csv", index=False)
+    assert "new.csv has no column 'age'" in cli("predict", "m", "new.csv")[2]
+
+
+def test_conditioning_and_subgroup_rates_with_named_classes(people, cli):
+    rows, wards, labels = people
+    counts = wards[["ward"]].assign(yes=wards["count"], no=20 - wards["count"], never=0)
+    counts.to_csv("wards.csv", index=False)
+    cli(*FAST)
+    given = "predict", "m", "rows.csv", "--proportions", "wards.csv"
+    posterior = read(cli(*given)[1])
+    assert list(posterior)[2:] == ["probability_never", "probability_no", "probability_yes"]
+    assert_allclose(posterior.probability_yes.groupby(rows.ward).sum(), wards["count"], atol=1e-4)
+    assert ((posterior.prediction == "yes") == labels).mean() > 0.82
+    rates = read(cli(*given, "--by", "JOB")[1])
+    assert list(rates.job) == ["'=cmd", "NA", "cook"]
+    assert_allclose(rates.rate_yes, posterior.probability_yes.groupby(rows.job).mean(), atol=1e-5)
+    wards.to_csv("wards.csv", index=False)
+    assert "has the classes '0', '1'" in cli(*given)[2]
+
+
+def test_no_output_replaces_an_input(people, cli):
+    before = Path("rows.csv").read_text()
+    Path("link.csv").symlink_to("rows.csv")
+    assert cli(*FIT, "--out", "./rows.csv")[0] == 2
+    cli(*FAST)
+    assert [cli("predict", "m", "rows.csv", "--out", out)[0] for out in ("link.csv", "m")] == [2, 2]
+    assert Path("rows.csv").read_text() == before

@@ -1,0 +1,160 @@
+import io
+import json
+import re
+import shutil
+import subprocess
+from itertools import product
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from llpbench import InputError, Run, render
+from llpbench.files import shipped_configs
+from llpbench.report import published
+from llpbench.report.figures import pictures
+from llpbench.report.render import FORMATS
+from llpbench.text import for_spreadsheet, from_spreadsheet
+
+ODD = ["a_b%c&d#e∝", "=1+1", "<script>$x^2$\\input{/x}", "[é]|*\x1b[31m中"]
+
+
+def write_run(scores, **fields):
+    """A run folder from {(dataset, bagging, method): [the AUC, or the status, of each fold]}."""
+    rows = [
+        {"dataset": d, "bagging": b, "method": m, "repeat": 0, "fold": fold, "fit_seconds": 0.5}
+        | (
+            {"status": value, "message": "no luck"}
+            if isinstance(value, str)
+            else {"status": "ok", "auc": value}
+        )
+        | fields
+        for (d, b, m), values in scores.items()
+        for fold, value in enumerate(values)
+    ]
+    Path("run").mkdir(exist_ok=True)
+    pd.DataFrame(rows).to_csv("run/results.csv", index=False)
+    return Run.load("run")
+
+
+@pytest.fixture
+def partial():
+    return write_run(
+        {
+            ("x", "random:2", "A"): [0.8, 0.9],
+            ("x", "random:2", "B"): [0.7, 0.7],
+            ("x", "random:2", "Oracle"): [0.99, 0.99],
+            ("y", "random:2", "A"): [0.1, "failed"],
+            ("y", "random:2", "B"): [0.2, 0.2],
+            ("y", "random:2", "Oracle"): [0.9],
+            ("z", "random:2", "A"): ["skipped", "skipped"],
+        },
+        select="labels",
+    )
+
+
+@pytest.fixture
+def odd():
+    cells = product(enumerate(ODD), ["random:2", "random:4"], enumerate(ODD))
+    return write_run({(d, b, m): [0.5 + i / 50 + j / 10] for (i, d), b, (j, m) in cells})
+
+
+def test_a_partial_run_marks_its_gaps_and_says_what_the_mean_is_over(partial):
+    text = render(partial, "markdown", tables=["auc"])
+    assert "| A | **85.0 ± 7.1** | failed | skipped | **85.0** | **1.0** |" in text
+    assert "| B | 70.0 ± 0.0 | 20.0 ± 0.0 | not run | 70.0 | 2.0 |" in text
+    assert "| Oracle | 99.0 ± 0.0 | 1 of 2 | not run | 99.0 | – |" in text
+    for note in ["over the 1 of 3 cells", "chosen with true labels", "Failed (A): no luck"]:
+        assert note in text
+
+
+def test_wins_say_when_there_are_too_few_pairs(partial):
+    text = render(partial, "markdown", tables=["wins"])
+    assert "| B | 0/1 |" in text
+    assert "fewer than 6 unequal pairs" in text
+
+
+def test_csv_holds_the_numbers(partial):
+    table = pd.read_csv(io.StringIO(render(partial, "csv", tables=["auc", "wins"])))
+    assert table.loc[0, ["table", "dataset", "method", "mean"]].tolist() == ["auc", "x", "A", 0.85]
+    assert table.iloc[-1][["table", "method", "against", "losses"]].tolist() == [
+        "wins",
+        "B",
+        "A",
+        1,
+    ]
+
+
+def test_names_stay_text_in_every_format(odd):
+    text = {name: render(odd, name) for name in FORMATS}
+    assert all("\x1b" not in text[name] for name in ("text", "markdown", "latex"))
+    assert "<script>" not in text["html"] + text["markdown"]
+    assert ",=1+1" not in text["csv"]
+    assert r"a\_b\%c\&d\#e$\propto$" in text["latex"]
+    assert r"\input" not in text["latex"]
+    assert set(re.findall(r'(?:src|href)="(.{,5})', text["html"].replace('href="#', ""))) == {
+        "data:"
+    }
+
+
+@given(st.text("'=+-@\t1.e a", max_size=5))
+def test_spreadsheet_escaping_is_undone_exactly(text):
+    assert from_spreadsheet(for_spreadsheet(text)) == text
+
+
+def assert_compiles_and_fits(source):
+    if not shutil.which("pdflatex"):
+        pytest.skip("pdflatex is not installed")
+    Path("t.tex").write_text(source)
+    done = subprocess.run(
+        ["pdflatex", "-halt-on-error", "t.tex"], capture_output=True, text=True, input=""
+    )
+    assert done.returncode == 0, done.stdout
+    assert not re.search("Overfull|too large", done.stdout)
+
+
+def test_odd_names_compile(odd):
+    assert_compiles_and_fits(render(odd, "latex", standalone=True))
+
+
+@pytest.mark.parametrize("name", shipped_configs())
+def test_every_shipped_config_has_a_whole_reference_that_fits_the_window_and_the_page(name):
+    run = published.reference(name)
+    assert run.table().notna().all(axis=None)
+    beside = bool(run.settings.published)
+    assert max(map(len, render(run, width=80, published=beside).splitlines())) <= 80
+    assert_compiles_and_fits(render(run, "latex", standalone=True, published=beside))
+
+
+def test_published_numbers_stand_beside_the_measure_that_they_are():
+    run = published.reference("elm_binary")
+    table = pd.read_csv(io.StringIO(render(run, "csv", published=True)))
+    sonar = table.query("dataset == 'sonar' and bagging == 'random:2'").dropna(subset="published")
+    assert sonar[["table", "method", "published"]].to_numpy().tolist() == [
+        ["accuracy", "InvCal", 0.76],
+        ["accuracy", "alter-pSVM", 0.74],
+        ["train_accuracy", "LLP-ELM", 0.91],
+    ]
+    assert "on the training rows" in render(run, tables=["train_accuracy"])
+
+
+def test_figures(cli):
+    status, out, _ = cli(
+        "report", published.REFERENCE / "elm_binary", "--out", "a.tex", "--figures", "f"
+    )
+    assert (status, out) == (0, "")
+    assert r"\toprule" in Path("a.tex").read_text()
+    assert {path.name: path.read_bytes()[:4] for path in Path("f").iterdir()} == {
+        f"{kind}.pdf": b"%PDF" for kind in ("published", "bag_size", "time", "ranks")
+    }
+    assert len(list(pictures(published.reference("figure1"), "png"))) == 4
+
+
+def test_a_newer_format_and_a_missing_run_are_explained(partial, cli):
+    assert cli("report")[0] == 2
+    assert "part of the run" in cli("report", "run", "--out", "run/results.csv")[2]
+    Path("run/run.json").write_text(json.dumps({"format": 2}))
+    with pytest.raises(InputError, match="newer llpbench"):
+        Run.load("run")
