@@ -55,7 +55,9 @@ class AutoLLP(LLPClassifier):
 
     def _fit(self, bags: Bags) -> None:
         bags, random = unrounded(bags), np.random.default_rng(self.random_state)
-        boosts = self.boost and len(bags.sizes) >= FEWEST_BAGS
+        # This is n for equal bags, and far less when a few bags hold most of the rows.
+        effective_bags = np.sqrt(bags.sizes).sum() ** 2 / len(bags.index)
+        boosts = self.boost and effective_bags >= FEWEST_BAGS
         # Threads reorder sums, and bins and trees would magnify the last digit.
         with threadpool_limits(1, "blas"):
             self.basis_, codes = Basis.fit(bags.X, random)

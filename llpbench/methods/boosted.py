@@ -53,7 +53,7 @@ class CountBoost(_Boosted):
         fold = boosting.bag_folds(bags, random)
         starts = [np.tile(self.intercept_, (len(bags.index), 1))] * (fold.max() + 1)
         settings = boosting.Settings(self.rounds, self.rate, self.leaves)
-        return boosting.boost(bags, fold, starts, Noise(), settings, random)[0]
+        return boosting.boost(bags, fold, starts, Noise(), settings, random, [])[0]
 
 
 class OracleBoost(_Boosted):

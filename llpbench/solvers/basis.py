@@ -72,7 +72,7 @@ class Components:
         rows = columns.rows(sample)
         principal = _leading(rows, PRINCIPAL_SHARE, power=1)
         self = cls(columns, principal, rows[:LANDMARKS], *np.zeros((3, 0)))
-        similar = self._similarities(sample)
+        similar = self.similarities(sample)
         values, vectors = np.linalg.eigh(similar[:LANDMARKS])
         whitening = vectors[:, values > 1e-4] / np.sqrt(values[values > 1e-4])  # Nystroem's map
         self.kernel = whitening @ _leading(similar @ whitening, KERNEL_SHARE, power=0.5)
@@ -90,11 +90,11 @@ class Components:
         for batch in gen_batches(len(codes), 20_000):
             part = codes[batch]
             principal = self.columns.times(part, self.principal)
-            scores = np.c_[principal, self._similarities(part) @ self.kernel]
+            scores = np.c_[principal, self.similarities(part) @ self.kernel]
             longer[batch] = np.c_[part, ((scores - self.low) / self.width).clip(0, 255)]
         return longer
 
-    def _similarities(self, codes: Array) -> Array:
+    def similarities(self, codes: Array) -> Array:
         # No two columns share a feature, so a squared distance is a sum over a row's bins.
         basis, landmarks = self.columns.basis, self.landmarks + self.columns.mean
         by_bin = basis.power(2).sum(axis=1)[:, None] - 2 * (basis @ landmarks.T)

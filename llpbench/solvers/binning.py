@@ -39,7 +39,8 @@ class Binner:
     def fit(cls, X: pd.DataFrame | Matrix, random: np.random.Generator) -> Binner:
         kept = np.arange(X.shape[1])
         if isinstance(X, pd.DataFrame):
-            kept = np.flatnonzero([not is_row_id(column) for _, column in X.items()])
+            named = _plain(X, kept).set_axis(X.columns, axis=1)
+            kept = np.flatnonzero([not is_row_id(column) for _, column in named.items()])
         if len(kept) == 0:
             raise InputError("Every column only names its rows. Add columns that describe them.")
         table, projection = _plain(X, kept), None

@@ -17,7 +17,12 @@ from llpbench.solvers.noise import Noise
 
 FOLDS, PATIENCE = 3, 20
 LARGEST_EXACT, MOST_STATES = 48, 200  # past these, the exact solver costs time and gains nothing
-TREES = {"objective": "none", "lambda_l2": 3, "feature_fraction": 0.5, "max_bin": 63}
+TREES: dict[str, Any] = {
+    "objective": "none",
+    "lambda_l2": 3,
+    "feature_fraction": 0.5,
+    "max_bin": 63,
+}
 # Gradients from counts are noisy, so splits on categories are held back more than by default.
 TREES |= {"cat_smooth": 50, "min_data_per_group": 300, "max_cat_threshold": 8}
 
@@ -55,7 +60,7 @@ class Trees:
         total = np.zeros((X.shape[0], len(self.shift)))
         for model in filter(None, self.models):  # "" is a booster without trees
             booster = lightgbm.Booster(model_str=model)
-            total += booster.predict(X, raw_score=True, num_threads=1).reshape(total.shape)
+            total += np.reshape(booster.predict(X, raw_score=True, num_threads=1), total.shape)
         return total / max(len(self.models), 1) + self.shift
 
 
@@ -64,7 +69,7 @@ def bag_folds(bags: Bags, random: np.random.Generator) -> Array:
 
 
 def log_likelihood(logits: Array, bags: Bags, noise: Noise) -> float:
-    """Of all the counts, up to a constant: exact in small bags without noise, and otherwise normal."""
+    """Of all the counts, up to a constant: exact in small bags without noise, else normal."""
     p = probabilities(logits)
     mean = noise.moments(bags.sizes[:, None], *_sums(p, bags))[0]
     # The variance is that at the overall shares, so that a model gains only by better means.
@@ -84,21 +89,20 @@ def boost(
     noise: Noise,
     settings: Settings,
     random: np.random.Generator,
-    categories: list[int] | None = None,
+    categories: list[int],
 ) -> tuple[Trees, Array]:
     """The trees over `bags.X`, and each row's logits from the booster that left its bag out.
 
     `starts[f]` holds the (m, outputs) logits that fold f's booster adds to.
     """
-    import lightgbm
-
     # A count tells less about each row of a larger bag, so gradients shrink and steps must grow.
     rate = min(settings.rate * np.sqrt(bags.sizes.mean()), max(settings.rate, 0.5))
     params = settings.params(starts[0].shape[1], random) | TREES | {"learning_rate": rate}
-    data = lightgbm.Dataset(bags.X, categorical_feature=categories or [], params=params).construct()
     row_fold = fold[bags.index]
     members = [
-        _Member(data, params | {"seed": params["seed"] + f}, bags, row_fold == f, start, noise)
+        _Member(
+            params | {"seed": params["seed"] + f}, bags, row_fold == f, start, noise, categories
+        )
         for f, start in enumerate(starts)
     ]
     left_out = np.empty(starts[0].shape)
@@ -137,7 +141,13 @@ class _Member:
     """The booster of one fold."""
 
     def __init__(
-        self, data: Any, params: dict[str, Any], bags: Bags, out: Array, start: Array, noise: Noise
+        self,
+        params: dict[str, Any],
+        bags: Bags,
+        out: Array,
+        start: Array,
+        noise: Noise,
+        categories: list[int],
     ) -> None:
         import lightgbm
 
@@ -146,8 +156,10 @@ class _Member:
         self.start, self.start_out = start[inside], start[self.out]
         self.shift = np.zeros(start.shape[1])
         self.trees = [0]  # how many there were after each round; a round may find no split
-        self.booster = lightgbm.Booster(params, data.subset(inside).construct())
-        self.booster.add_valid(data.subset(self.out).construct(), "left out")
+        # Each fold bins its own rows: with `Dataset.subset`, LightGBM 4.7 crashes on census.
+        data = lightgbm.Dataset(bags.X[inside], categorical_feature=categories, params=params)
+        self.booster = lightgbm.Booster(params, data)
+        self.booster.add_valid(data.create_valid(bags.X[self.out], params=data.params), "left out")
 
     def grow(self) -> None:
         self.booster.update(fobj=self._objective)

@@ -62,7 +62,7 @@ def fit_counts(lookup: Lookup, codes: Array, bags: Bags, fold: Array) -> Fit:
             _noise(median, NOISE_SPREADS * g + nudge)
             for nudge in np.r_[[[0, 0]], NUDGE * np.eye(2)]
         )
-        prior_score, noise_score = _Score(width), _Score(2)
+        prior_score, noise_score = Score(width), Score(2)
         for c, p in enumerate(expit(logits(lookup, codes, weights)).T):
             J = lookup.bag_sums(codes, p * (1 - p), bags, chosen)
             sums = sizes, (bags.membership @ p)[chosen], J[:, -1].copy()
@@ -97,7 +97,7 @@ def fit_counts(lookup: Lookup, codes: Array, bags: Bags, fold: Array) -> Fit:
     return Fit(weights, without, noise)
 
 
-class _Score:
+class Score:
     """The gradient and the curvature of the log-evidence in some log-variances. The curvature is
     Fisher's, raised where the data are larger than expected, since a step would overshoot there."""
 

@@ -1,0 +1,115 @@
+"""The solvers under AutoLLP, each against the plain computation that it avoids."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from scipy.special import expit
+from scipy.stats import multivariate_normal
+from sklearn.metrics.pairwise import rbf_kernel
+
+from llpbench.bags import Bags
+from llpbench.solvers import evidence
+from llpbench.solvers.basis import Basis
+from llpbench.solvers.binning import Binner
+from llpbench.solvers.noise import Noise, is_noisy, unrounded
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(2400, 6))).add_prefix("x")
+    table["level"] = random.choice(list("abc"), len(table))
+    y = random.random(len(table)) < expit(3 * table["x0"])
+    index = random.permutation(len(table)) // 8
+    bags = Bags.build(table, index, y.groupby(index).mean())
+    return *Basis.fit(table, random), bags
+
+
+def test_the_lookup_equals_its_matrix(fitted):
+    basis, codes, bags = fitted
+    lookup, random = basis.lookup, np.random.default_rng(1)
+    X = lookup.basis.toarray()[codes + lookup.offsets].sum(axis=1)
+    X -= X.mean(axis=0)
+    W, weights, chosen = (
+        random.normal(size=(X.shape[1], 2)),
+        random.random(len(X)),
+        np.array([7, 2]),
+    )
+    sums = bags.membership @ (weights[:, None] * np.c_[X, np.ones(len(X))])
+    np.testing.assert_allclose(lookup.rows(codes), X, atol=1e-12)
+    np.testing.assert_allclose(lookup.times(codes, W), X @ W, atol=1e-12)
+    np.testing.assert_allclose(lookup.bag_sums(codes, weights, bags, chosen), sums[chosen])
+    assert X.var(axis=0).sum() == pytest.approx(2, rel=0.01)  # the columns, and the components
+
+
+def test_the_kernel_is_an_rbf(fitted):
+    components, codes = fitted[0].components, fitted[1][:50, :7]
+    expected = rbf_kernel(components.columns.rows(codes), components.landmarks, gamma=1)
+    np.testing.assert_allclose(components.similarities(codes), expected)
+
+
+@given(st.lists(st.floats(), min_size=1, max_size=30), st.sampled_from([0, 1000]))
+def test_bins_keep_the_order_of_any_numbers(values, more):
+    values = np.r_[values, np.random.default_rng(0).lognormal(0, 3, more)]
+    codes = Binner.fit(values[:, None], np.random.default_rng(0)).transform(values[:, None])[:, 0]
+    known = np.isfinite(values)
+    assert ((codes == 0) == ~known).all()
+    assert (np.diff(codes[known][np.argsort(values[known])].astype(int)) >= 0).all()
+
+
+def test_scores_are_the_gradient_of_the_evidence():
+    random = np.random.default_rng(0)
+    J, z, pulls, slopes = (random.normal(size=s) for s in [(7, 4), 7, (2, 7), (2, 7)])
+
+    def log_evidence(t):
+        covariance = J * np.exp(t[:4]) @ J.T + np.diag(np.exp(t[4:] @ slopes))
+        return multivariate_normal.logpdf(z, t[4:] @ pulls, covariance)
+
+    covariance = np.linalg.inv(J.T @ J + np.eye(4))
+    u, prior, noise = covariance @ J.T @ z, evidence.Score(4), evidence.Score(2)
+    prior.add_prior(u, covariance)
+    noise.add_noise(pulls, slopes, z - J @ u, J, covariance)
+    expected = [(log_evidence(t) - log_evidence(-t)) / 2e-5 for t in 1e-5 * np.eye(6)]
+    assert [*prior.gradient, *noise.gradient] == pytest.approx(expected, abs=1e-6)
+    assert np.abs(prior.step(sparse.csr_array(50 * np.eye(4)), np.zeros(4))).max() <= 1.5 / 49.9
+
+
+def test_the_evidence_finds_the_column_that_matters(fitted):
+    basis, codes, bags = fitted
+    fit = evidence.fit_counts(basis.lookup, codes, bags, np.arange(300) % 3)
+    truth = 3 * bags.X["x0"]
+    for weights in fit.weights, *fit.without:
+        assert np.corrcoef(evidence.logits(basis.lookup, codes, weights)[:, 0], truth)[0, 1] > 0.97
+
+    def misfit(weights):
+        p = expit(evidence.logits(basis.lookup, codes, weights)[:, 0])
+        return np.sum((bags.mean(p) - bags.positive)[::3] ** 2)
+
+    assert misfit(fit.without[0]) > misfit(fit.weights)  # it has not seen those bags
+
+
+def test_spare_bags_are_left_out(fitted, monkeypatch):
+    basis, codes, bags = fitted
+    monkeypatch.setattr(evidence, "MOST_ENTRIES", 10_000)
+    weights = evidence.fit_counts(basis.lookup, codes, bags, np.arange(300) % 3).weights
+    assert (
+        np.corrcoef(evidence.logits(basis.lookup, codes, weights)[:, 0], bags.X["x0"])[0, 1] > 0.9
+    )
+
+
+@pytest.mark.parametrize(("size", "p", "scale"), [(8, 0.1, 0.5), (8, 0.3, 8), (200, 0.9, 5)])
+def test_noise_moments_match_simulation(size, p, scale):
+    random = np.random.default_rng(0)
+    seen = (random.binomial(size, p, 200_000) + random.laplace(0, scale, 200_000)).clip(0, size)
+    mean, variance, _ = Noise(0, scale).moments(size, size * p, size * p * (1 - p))
+    assert mean == pytest.approx(seen.mean(), abs=0.05)
+    assert variance == pytest.approx(seen.var(), rel=0.15)
+
+
+@pytest.mark.parametrize(("shares", "noisy"), [([0.33, 0.67], False), ([0.33, 0.6], True)])
+def test_rounded_shares_are_not_noise(shares, noisy):
+    bags = Bags.build(np.zeros((6, 1)), [0, 0, 0, 1, 1, 1], shares)
+    assert is_noisy(unrounded(bags)) == noisy
