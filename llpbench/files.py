@@ -7,7 +7,7 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parent
 
-# A wheel holds configs/, datasets/ and results/ inside the package; a checkout holds them beside it.
+# configs/, datasets/ and results/ are inside the package in a wheel, and beside it in a checkout.
 SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parent
 
 

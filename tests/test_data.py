@@ -14,7 +14,7 @@ from llpbench.data import encoding
 from llpbench.data.bagging import Bagging
 from llpbench.data.catalogue import catalogue, find_local
 from llpbench.data.datasets import Source, load
-from llpbench.data.encoding import Encoder, is_row_id
+from llpbench.data.encoding import Encoder, is_row_id, with_one_spelling
 
 SHIPPED = [
     name for name in catalogue() if find_local(name) and "datasets" in find_local(name).parts
@@ -70,6 +70,16 @@ def test_missing_values_and_spellings_of_a_level():
     assert_allclose(
         encoder.transform(new), [[2, 0.1, 0, 0, 1], [5, 0.1, 1, 0, 0], [5, 0.1, 0, 1, 0]]
     )
+
+
+def test_spellings_of_one_word_are_merged_but_short_codes_are_not():
+    column = pd.Series(
+        ["cook", "Cook.", "cook", None, "O'Neil", "O\u2019Neil", "Aa", "aa"], name="c"
+    )
+    said = []
+    merged = with_one_spelling(column, said.append).astype("str").fillna("")
+    assert list(merged) == ["cook", "cook", "cook", "", "O'Neil", "O'Neil", "Aa", "aa"]
+    assert "In 'c', 'Cook.' is read as 'cook'." in said
 
 
 def test_rare_levels_of_a_column_with_very_many_are_dropped():

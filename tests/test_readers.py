@@ -64,6 +64,7 @@ def test_compressed_and_parquet(name, tmp_path):
         (b'a,b\nx,"1,234"\ny,5\n', "row 2, column 'b': '1,234' could hold a decimal mark"),
         (b"a;b\nx;1.234\ny;5\n", "row 2, column 'b': '1.234' could hold a decimal mark"),
         (b"a,A\n1,2\n", "two columns named 'A'"),
+        (b"cook,30,1\nclerk,41,0\ncook,52,1\n", "no header"),
         (b"0.5,1\n0.7,2\n", "no header"),
         ("a,b\né,1\n".encode("cp1252"), "not UTF-8"),
         ("a,b\nx,1\n".encode("utf-16"), "not UTF-8"),
@@ -134,6 +135,12 @@ def test_quoted_arff_values(tmp_path):
     table = read_table(tmp_path / "a.arff")
     assert list(table["the job"]) == ["a, b", "it's", "NA"]
     assert_allclose(table.x, [1, np.nan, 3])
+
+
+def test_a_measurement_is_not_taken_for_the_label(tmp_path):
+    (tmp_path / "a.csv").write_text("y,x\n1,0.5\n0,0.25\n")
+    with pytest.raises(InputError, match="Name the label column"):
+        load(Source(name="a", path=tmp_path / "a.csv"))
 
 
 def test_files_without_a_header(tmp_path):

@@ -11,7 +11,7 @@ from llpbench.analysis.model import TableModel, learner_of
 from llpbench.analysis.proportions import bag_ids, join
 from llpbench.analysis.trust import Trust, assess
 from llpbench.console import say
-from llpbench.data.encoding import is_numeric, is_row_id, levels_of
+from llpbench.data.encoding import is_numeric, is_row_id, levels_of, with_one_spelling
 from llpbench.data.readers import column_key, find_column, read_table
 from llpbench.errors import InputError, NoSignalError, some
 
@@ -46,9 +46,7 @@ def fit_files(
         bags.require_signal()
     except NoSignalError as error:
         raise NoSignalError(f"{proportions} cannot support a model. {error}") from None
-    say(
-        f"Fitting {method} to {len(ids):,} rows in {len(bags.sizes):,} bags, with {features.shape[1]:,} features..."
-    )
+    say(f"Fitting {method} to {len(ids):,} rows in {len(bags.sizes):,} bags...")
     model = TableModel.train(bags, method, seed)
     say("Testing it on held-out bags...")
     trust = assess(model, bags, seed)
@@ -67,7 +65,7 @@ def _features(table: pd.DataFrame, coded: list[str], path: Path) -> pd.DataFrame
             if column.notna().any():
                 kept[name] = column.astype(float)
         elif any(levels_of(column)):
-            kept[name] = column.astype("category")
+            kept[name] = with_one_spelling(column, say)
         elif column.notna().any():
             ids.append(name)
     if ids:

@@ -80,15 +80,13 @@ def _scored(
     if not count:
         raise InputError(f"{path} has no rows of data. Export it again.")
     for name, rows in (+unseen).items():
-        say(
-            f"In {rows:,} of {count:,} rows, {name!r} has a value that was rare or unseen in training."
-        )
+        say(f"In {rows:,} of {count:,} rows, {name!r} has a level that the model does not know.")
 
 
 def _conditioned(
     model: TableModel, scored: Iterator[Scored], rows: Path, proportions: Path, noisy: bool
 ) -> Iterator[Scored]:
-    """A bag may be spread over the whole file, so this holds each row's id, bag and probabilities."""
+    """A bag may be spread over the file, so this holds each row's id, bag and probabilities."""
     from llpbench.solvers.counts import count_posteriors
 
     tables, priors = zip(*scored, strict=True)

@@ -41,7 +41,8 @@ def join(X: Matrix, ids: pd.Series, rows_path: Path, path: Path, noisy: bool) ->
             wrong = right.index[~right]
             more = f" {len(wrong) - 1:,} more bags are like it." if len(wrong) > 1 else ""
             raise InputError(
-                f"{path}, row {wrong[0]}, bag {some([listed[wrong[0]]])}: {complaint(wrong[0])}{more}"
+                f"{path}, row {wrong[0]}, bag {some([listed[wrong[0]]])}: "
+                f"{complaint(wrong[0])}{more}"
             )
 
     require(~listed.duplicated(), lambda _: "it is listed twice. Keep one row for each bag.")
@@ -110,8 +111,8 @@ class _Shares:
         ]
         if len(classes) < 2:
             raise InputError(
-                f"{self.path} needs a `proportion` column, a `count` column, or one column for each "
-                f"class. Besides the bags it has: {some(self.table) or 'nothing'}."
+                f"{self.path} needs a `proportion` column, a `count` column, or one column for "
+                f"each class. Besides the bags it has: {some(self.table) or 'nothing'}."
             )
         totals = sum(map(self._numbers, classes), 0 * self.sizes)
         as_counts, as_shares = ((totals / whole - 1).abs().median() for whole in (self.sizes, 1))
@@ -121,9 +122,9 @@ class _Shares:
             self.require(
                 (totals == self.sizes) | self.noisy,
                 lambda row: (
-                    f"the counts of {listing} sum to {totals[row]:.10g}, but {self.rows_path} "
-                    f"has {self.sizes[row]:,} rows in it. Give every class and no other numbers, or "
-                    f"shares such as 0.35 or 35%.{_NOISY}"
+                    f"the counts of {listing} sum to {totals[row]:.10g}, but "
+                    f"{self.rows_path} has {self.sizes[row]:,} rows in it. Give every class and "
+                    f"no other numbers, or shares such as 0.35 or 35%.{_NOISY}"
                 ),
             )
             return self._normalised(counts)

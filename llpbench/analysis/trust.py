@@ -41,7 +41,7 @@ class Trust:
                 "better than a constant guess. Do not rely on its predictions."
             )
         if self.held_out < FEWEST_PAIRS:
-            return f"With {self.bags} bags the model cannot be tested. Treat its predictions as guesses."
+            return f"With {self.bags} bags the model cannot be tested. Treat it as a guess."
         if self.p >= 0.05:
             return (
                 "The data cannot show that this model works: its lead over a constant guess could "
@@ -59,10 +59,10 @@ class Trust:
             ]
         lines += [
             "Signal in the bags",
-            f"  Their proportions vary by {100 * self.spread:.1f} points (sd); chance alone would "
-            f"give {100 * self.chance_spread:.1f}.",
+            f"  Their proportions vary by {100 * self.spread:.1f} points (sd); chance "
+            f"alone would give {100 * self.chance_spread:.1f}.",
             f"  Knowing a row's bag explains {self.explained:.1%} of the variance in its class.",
-            "Features that drive it: the mean change in probability when one is shuffled, in points",
+            "Features that drive it: the change in probability when one is shuffled, in points",
             *(
                 f"  {100 * effect:5.1f}  {name}{direction}"
                 for name, effect, direction in self.drivers

@@ -52,10 +52,11 @@ def run(
 
     if dry_run:
         rows = runner.dry_run(config, out, chosen)
-        for key, count in Counter(
-            (r["dataset"], r["bagging"], r["method"], r["status"]) for r in rows
-        ).items():
-            print(printable("{}\t{}\t{}\t{n} {}".format(*key, n=count)))
+        cells = Counter(
+            (row["dataset"], row["bagging"], row["method"], row["status"]) for row in rows
+        )
+        for (*names, status), count in cells.items():
+            print(printable("\t".join([*names, f"{count} {status}"])))
         totals = Counter(row["status"] for row in rows)
         say(f"{len(rows):,} jobs: " + ", ".join(f"{n:,} {status}" for status, n in totals.items()))
         return

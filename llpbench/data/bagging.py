@@ -77,6 +77,6 @@ class Bagging:
         counts = np.zeros((bags.max() + 1, classes))
         np.add.at(counts, (bags, labels), 1)
         if self.noise:
-            noise = np.random.default_rng([seed, 1]).laplace(0, self.noise, counts.shape)
+            noise = np.random.default_rng([seed, 1]).laplace(np.zeros_like(counts), self.noise)
             counts = (counts + (noise[:, 1:] * [-1, 1] if classes == 2 else noise)).clip(1e-12)
         return counts / counts.sum(axis=1, keepdims=True)

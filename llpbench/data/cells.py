@@ -11,7 +11,7 @@ import pandas as pd
 from llpbench.errors import InputError, some
 
 # Missing in a column of numbers. In a column of text they are levels like any other.
-MISSING = ["na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "."]
+MISSING = ["na", "n/a", "#n/a", "nan", "null", "none", "?", "."]
 
 
 def _pattern(decimal: str, grouping: str) -> str:

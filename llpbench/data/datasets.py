@@ -14,8 +14,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from llpbench.bags import Array, Matrix
 from llpbench.data import download, images, simulated
 from llpbench.data.catalogue import TARGET, Entry, catalogue, find_local
-from llpbench.data.encoding import factorize, is_numeric, is_row_id
-from llpbench.data.readers import SparseTable, find_column, read_file
+from llpbench.data.encoding import factorize, is_numeric, is_row_id, with_one_spelling
+from llpbench.data.readers import SparseTable, column_key, find_column, read_file
 from llpbench.errors import InputError, UnavailableError, some, suggest
 
 MOST_CLASSES = 200
@@ -38,7 +38,7 @@ class Source(Strict):
     name: str = Field(min_length=1)
     catalogue: str | None = None  # the catalogue's name, where it is not `name`
     path: Path | None = None
-    openml: int | None = Field(None, gt=0)
+    openml: int | None = Field(default=None, gt=0)
     simulate: Literal["two_bags", "shifted_bags"] | None = None
     shift: float = 0
     target: str | None = None
@@ -47,7 +47,7 @@ class Source(Strict):
     drop: Annotated[list[str], Listed] = []
     categorical: Annotated[list[str], Listed] = []
     numeric: Annotated[list[str], Listed] = []  # codes that the catalogue takes for categories
-    rows: int | None = Field(None, ge=2)  # keep only the first rows
+    rows: int | None = Field(default=None, ge=2)  # keep only the first rows
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
@@ -89,10 +89,9 @@ class Dataset:
     features: pd.DataFrame | Matrix  # raw; a sparse matrix if the file was very wide
     labels: Array  # positions in `classes`
     classes: list[str]  # of two, the second is the positive one
-    row_ids: tuple[str, ...] = ()  # columns that were left out because they only name the rows
 
 
-def load(source: Source) -> Dataset:
+def load(source: Source, say: Callable[[str], object] = str) -> Dataset:
     entry = source.entry
     where = source.path or source.name
     table = _read(source)
@@ -104,7 +103,8 @@ def load(source: Source) -> Dataset:
     if entry and not entry.images:
         download.check(table, entry, source.locate())
     table = table.iloc[: source.rows]
-    target = find_column(table, source.target or (TARGET if entry else table.columns[-1]), where)
+    usual = [name for name in table if column_key(name) in (TARGET, "label", "target")]
+    target = find_column(table, source.target or (usual or table.columns)[-1], where)
     positive = source.positive or (entry.positive if entry and not source.target else None)
     labels, classes = _labels(table[target], positive, where)
 
@@ -115,14 +115,20 @@ def load(source: Source) -> Dataset:
         *named(source.numeric)
     }
     features = table.drop(columns=[target, *named(source.drop + (entry.drop if entry else []))])
-    row_ids = [] if entry else [n for n, c in features.items() if n not in coded and is_row_id(c)]
-    features = features.drop(columns=row_ids).reset_index(drop=True)
+    features = features.reset_index(drop=True)
+    for name, column in list(features.items()):
+        if name in coded or (entry and not is_numeric(column)):
+            features[name] = column.astype("category")
+        elif not entry and is_row_id(column):
+            say(
+                f"{where}: left out {name!r}, since its values name rows rather than describe them."
+            )
+            del features[name]
+        elif not is_numeric(column):
+            features[name] = with_one_spelling(column, say)
     if features.shape[1] == 0:
         raise InputError(f"{where} has no feature columns left. Check its separator and `drop`.")
-    text = [name for name, column in features.items() if name in coded or not is_numeric(column)]
-    return Dataset(
-        features.astype(dict.fromkeys(text, "category")), labels, classes, tuple(row_ids)
-    )
+    return Dataset(features, labels, classes)
 
 
 def _read(source: Source) -> pd.DataFrame | SparseTable:
@@ -143,10 +149,11 @@ def _labels(column: pd.Series, positive: str | None, where: object) -> tuple[Arr
         )
     codes, names = factorize(column)
     classes = sorted(set(names[:-1]), key=float if pd.api.types.is_float_dtype(column) else str)
-    if not 2 <= len(classes) <= MOST_CLASSES:
+    measured = pd.api.types.is_float_dtype(column) and (column % 1 != 0).any()
+    if measured or not 2 <= len(classes) <= MOST_CLASSES:
         raise InputError(
-            f"{where}: the target {column.name!r} has {len(classes):,} distinct values, where "
-            f"2 to {MOST_CLASSES} classes are needed. Name the label column with `target`."
+            f"{where}: the target {column.name!r} holds {some(classes, 3)}, which are not 2 to "
+            f"{MOST_CLASSES} classes. Name the label column with `target`."
         )
     if len({name.casefold() for name in classes}) < len(classes) and max(map(len, classes)) > 1:
         raise InputError(f"{where}: the classes {some(classes)} differ only in case. Use one form.")

@@ -30,7 +30,7 @@ def find_separator(head: Sequence[str]) -> str:
         dialect = Sniffer().sniff(sample.replace("\0", ""), delimiters=list(",;\t|"))
     except SniffError:
         dialect = None
-    return str(dialect and dialect.delimiter or ",")
+    return str((dialect and dialect.delimiter) or ",")
 
 
 def text_batches(
@@ -111,10 +111,23 @@ def _find_header(
 
     titles = len(list(takewhile(is_title, rows)))
     names, line = rows[titles % len(rows)]
-    numbers = pd.to_numeric(pd.Series(names).str.replace(",", "."), errors="coerce").dropna()
-    if titles == len(rows) or (titles and len(numbers)) or (numbers % 1 != 0).any():
+    if titles == len(rows) or _is_data(
+        names, [cells for cells, _ in rows[titles + 1 :]], titles > 0
+    ):
         raise InputError(
             f"{path}: found no header that names every column; row {line} begins "
             f"{some(names, 3)}. Add the missing names (in a config, `header: false` also works)."
         )
     return line, names
+
+
+def _is_data(names: list[str], below: list[list[str]], skipped: bool) -> bool:
+    """Whether a would-be header is a row of data. Whole numbers can be names, as years are."""
+    numbers = pd.to_numeric(pd.Series(names).str.replace(",", "."), errors="coerce")
+    words = [j for j, name in enumerate(names) if name and pd.isna(numbers[j])]
+    numbers = numbers.dropna()
+    if numbers.empty:
+        return False
+    recurs = any(row[j] == names[j] for row in below for j in words)
+    jumbled = len(numbers) > 3 and not numbers.is_monotonic_increasing
+    return bool(skipped or recurs or jumbled or (numbers % 1 != 0).any())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,6 +18,7 @@ Scaling = Literal["standard", "range", "none"]
 
 MOST_LEVELS = 1000  # in a column with more, only levels that hold 1 row in this many are kept
 MOST_DENSE = 500_000  # entries; a larger matrix is sparse if that makes it smaller
+_PLAIN_MARKS = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
 
 def is_numeric(column: pd.Series) -> bool:
@@ -28,6 +30,28 @@ def level_name(value: object) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         value = int(value)
     return unicodedata.normalize("NFC", str(value))
+
+
+def _loosely(level: str) -> str:
+    """What stays the same when a level is typed in another case or with other punctuation."""
+    plain = unicodedata.normalize("NFKC", level).translate(_PLAIN_MARKS)
+    return " ".join(plain.split()).casefold().removesuffix(".")
+
+
+def with_one_spelling(column: pd.Series, say: Callable[[str], object]) -> pd.Series:
+    """The column as a category, in which `Cook` and `cook.` take the commoner spelling. Codes of
+    one or two letters stay apart, since case may be their meaning, as in genotypes."""
+    codes, names = factorize(column)
+    counts, spelling = np.bincount(codes, minlength=len(names)), {}
+    for j in np.lexsort((names, -counts)):
+        key = _loosely(names[j])
+        first = spelling.setdefault(key if len(key) > 2 or key == "no" else names[j], names[j])
+        if first != names[j] and len(names) <= MOST_LEVELS:
+            say(f"In {column.name!r}, {names[j]!r} is read as {first!r}.")
+        names[j] = first
+    levels = pd.Index(sorted(set(names) - {""}), dtype="str")
+    merged = pd.Categorical.from_codes(levels.get_indexer(names)[codes], levels)
+    return pd.Series(merged, column.index, name=column.name)
 
 
 def factorize(column: pd.Series) -> tuple[Array, list[str]]:
@@ -92,10 +116,13 @@ class Encoder:
     def codes(self, column: pd.Series) -> Array:
         """The position of each row's level among the column's known ones, or -1."""
         known = self.levels[column.name]
-        position = {level.casefold(): j for j, level in enumerate(known)}
+        position = {_loosely(level): j for j, level in enumerate(known)}
         position |= {level: j for j, level in enumerate(known)}
         codes, names = factorize(column)
-        found = [position.get(name, position.get(name.casefold(), -1)) for name in names]
+        found = [
+            position[name] if name in position else position.get(_loosely(name), -1)
+            for name in names
+        ]
         return np.array(found, np.int32)[codes]
 
     def transform(self, table: pd.DataFrame | Matrix) -> Matrix:

@@ -1,6 +1,7 @@
 """Run jobs on a dask.distributed cluster, through joblib. Its workers need no shared disk."""
 
-from collections.abc import Iterator
+import shutil
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
@@ -31,7 +32,7 @@ def connect(address: str) -> Iterator[Any]:
         yield client
 
 
-def run_on(client: Any, tasks: list[Task], time_limit: float | None) -> Iterator[Row]:
+def run_on(client: Any, tasks: list[Task], time_limit: float | None) -> Generator[Row, None, None]:
     """Each dataset, and the modules beside the config, go to each worker once. The scheduler keeps
     them, so a worker that joins later or replaces a dead one gets them too."""
     from distributed import WorkerPlugin
@@ -77,8 +78,6 @@ def _unpack(folder: Path, files: dict[str, bytes]) -> None:
 
 
 def _clean(folder: Path) -> None:
-    import shutil
-
     _workers(folder).close()
     shutil.rmtree(folder, ignore_errors=True)
 

@@ -25,8 +25,8 @@ Baggings = Annotated[list[BaggingSpec], Listed]
 class Split(Strict):
     """k-fold cross-validation, or one held-out share."""
 
-    folds: int | None = Field(None, ge=2, le=100)
-    holdout: float | None = Field(None, gt=0, lt=1)
+    folds: int | None = Field(default=None, ge=2, le=100)
+    holdout: float | None = Field(default=None, gt=0, lt=1)
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
@@ -40,7 +40,7 @@ class Split(Strict):
 
 
 class Protocol(Split):
-    repeats: int = Field(1, ge=1, le=1000)
+    repeats: int = Field(default=1, ge=1, le=1000)
     select: Literal["proportions", "labels"] = "proportions"
     metric: Literal["auc", "accuracy"] = "auc"  # what selection by labels maximises
     inner: Split | None = None  # how training rows are split for selection; default: as above
@@ -62,7 +62,7 @@ class DatasetSpec(Source):
 class MethodSpec(Strict):
     name: str = Field(min_length=1)
     method: str | None = None  # the name in the table of names, where it is not `name`
-    estimator: str | None = Field(None, pattern=r"^[\w.]+:[\w.]+$")
+    estimator: str | None = Field(default=None, pattern=r"^[\w.]+:[\w.]+$")
     params: dict[str, Any] = {}
     grid: dict[str, Annotated[list[Any], Listed, Field(min_length=1)]] | None = None
     search: Search = Search()
@@ -91,12 +91,12 @@ class MethodSpec(Strict):
 
 class Config(Strict):
     name: str = Field(pattern=r"^[^/\\.][^/\\]*$")  # it names a folder
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     datasets: Annotated[list[Annotated[DatasetSpec, Named]], Listed, Field(min_length=1)]
     bagging: Baggings = []
     methods: Annotated[list[Annotated[MethodSpec, Named]], Listed, Field(min_length=1)]
     protocol: Protocol = Protocol()
-    time_limit: float | None = Field(None, gt=0)  # seconds for one job
+    time_limit: float | None = Field(default=None, gt=0)  # seconds for one job
     report: ReportSettings = ReportSettings()
 
 

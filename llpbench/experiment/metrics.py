@@ -35,7 +35,7 @@ def gini_entropy(bags: Bags) -> float:
 
 
 def heterogeneity(bags: Bags, labels: Array) -> float:
-    """How far the bags' class means are from the overall ones, as a Frobenius norm. MM assumes 0."""
+    """How far the bags' class means are from the overall ones (Frobenius norm). MM assumes 0."""
     total = 0.0
     for k in np.unique(labels):
         part = bags.take(np.flatnonzero(labels == k))

@@ -73,9 +73,7 @@ class Plan:
         Returns the tasks in the order to run them."""
         for number, (source, group) in enumerate(_by_source(tasks)):
             with self._at("datasets", group[0].position):
-                dataset = load(source)
-                if dataset.row_ids:
-                    self._say(f"{source.name}: left out {', '.join(dataset.row_ids)} as row ids.")
+                dataset = load(source, self._say)
                 baggings = {task.job.where.bagging for task in group}
                 checked = {b: _checked(b, dataset, source.name, self.config) for b in baggings}
             joblib.dump(dataset, folder / str(number))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -134,7 +134,7 @@ def _manifest(plan: Plan) -> dict[str, Any]:
     }
 
 
-def _here(workers: Workers, tasks: list[Task], jobs: int, limit: float | None) -> Iterator[Row]:
+def _here(workers: Workers, tasks: list[Task], jobs: int, limit: float | None) -> Generator[Row]:
     def one(task: Task) -> Row:
         return workers.run(task.job, task.data, limit) | {"key": task.key}
 

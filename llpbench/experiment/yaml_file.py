@@ -69,8 +69,7 @@ def load(path: Path, model: type[M], **defaults: Any) -> M:
 
 def mistake(path: Path, place: Place, message: str) -> str:
     """The message, after the file, line and key that it is about."""
-    node, found = yaml.compose(path.read_bytes(), _Loader), ""
-    line = node.start_mark.line
+    node, found, line = yaml.compose(path.read_bytes(), _Loader), "", 0
     for step in place:
         if isinstance(node, yaml.SequenceNode) and isinstance(step, int):
             node, found = node.value[step], f"{found}[{step}]"

@@ -51,7 +51,8 @@ class AlterPSVM(KernelMachine):
             tol = svm.ROUGH if cost < self.C else svm.TOLERANCE
             while True:
                 dual = svm.classify(kernel, labels, cost, alpha, tol=tol)
-                alpha, norm, f = np.abs(dual.beta), dual.beta @ dual.scores, dual.scores + dual.bias
+                alpha, norm = np.abs(dual.beta), float(dual.beta @ dual.scores)
+                f = dual.scores + dual.bias
                 gain = f + f.clip(-1, 1)  # hinge(-f) - hinge(f)
                 old, labels = labels, top_labels(gain, bags, counts, price / cost)
                 errors = np.abs(np.bincount(bags.index, labels > 0) - counts)

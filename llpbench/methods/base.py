@@ -8,7 +8,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any, ClassVar, Self, TypeVar, dataclass_transform, get_type_hints
+from typing import (
+    Annotated,
+    Any,
+    ClassVar,
+    Self,
+    TypeVar,
+    cast,
+    dataclass_transform,
+    get_type_hints,
+)
 
 import numpy as np
 import pandas as pd
@@ -84,7 +93,7 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
         checked = template._checked_bags(X, bags, proportions)
         for params in grid:
             model = type(self)(**own | params)
-            vars(model).update(vars(template) | own | params)  # with the features that were seen
+            model.__dict__ = vars(template) | vars(model)  # with the features that were seen
             yield params, model._fit_checked(checked)
 
     def decision_function(self, X: Matrix) -> Array:
@@ -113,7 +122,7 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
 
     def check_params(self) -> None:
         """Raise InputError if a parameter is out of range."""
-        for name, checker in _checkers(type(self)).items():
+        for name, checker in _checkers(cast(type, type(self))).items():
             value = getattr(self, name)
             try:
                 plain = value.item() if isinstance(value, np.generic) else value

@@ -18,7 +18,8 @@ SPECTRUM, MOST_COMPONENTS = 0.9, 100
 class ConvPSVM(KernelMachine):
     """The convex relaxation of proportion-SVM, on centred data, with no bias of its own:
 
-        min over u in the simplex, max over 0 <= a <= C, of sum(a) - a'(sum_t u_t K * y_t y_t')a / 2,
+        min over u in the simplex, max over 0 <= a <= C, of
+            sum(a) - a'(sum_t u_t K * y_t y_t')a / 2,
 
     where the y_t are labelings within eps of every proportion, found by cutting planes.
 

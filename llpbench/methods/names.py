@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Any
 
+Grid = Mapping[str, list[Any]]
+
 
 @dataclass(frozen=True)
 class Method:
@@ -12,7 +14,7 @@ class Method:
     about: str
     params: Mapping[str, Any] = field(default_factory=dict)
     # The first key varies slowest, so it should be the one whose change undoes most shared work.
-    grid: Mapping[str, list[Any]] = field(default_factory=dict)
+    grid: Grid = field(default_factory=dict)
     effort: float = 1  # the rough cost of a fit beside MM's, so that long jobs can start first
 
     def load(self) -> Any:
@@ -23,12 +25,12 @@ def _own(path: str) -> str:
     return f"llpbench.methods.{path}"
 
 
-_LAM = {"lam": [0, 1, 10, 100]}
-_G = {"gamma": [0.01, 0.1, 1], **_LAM}
-_GS = {"sigma": [0.25, 0.5, 1], **_G}
+_LAM: Grid = {"lam": [0, 1, 10, 100]}
+_G: Grid = {"gamma": [0.01, 0.1, 1], **_LAM}
+_GS: Grid = {"sigma": [0.25, 0.5, 1], **_G}
 _NC = {"similarity": "nc"}
 
-_AMM_STARTS: dict[str, tuple[str, dict[str, Any], Mapping[str, list[Any]]]] = {
+_AMM_STARTS: dict[str, tuple[str, dict[str, Any], Grid]] = {
     "EMM": ("EMM", {"start": "EMM"}, _LAM),
     "MM": ("MM", {"start": "MM"}, _LAM),
     "G": ("LMM_G", {}, _G),
@@ -39,7 +41,7 @@ _AMM_STARTS: dict[str, tuple[str, dict[str, Any], Mapping[str, list[Any]]]] = {
 }
 
 _COST, _EPS = [0.1, 1, 10], [0, 0.01, 0.1]
-_SVMS = {
+_SVMS: dict[str, tuple[str, str, Grid, float]] = {
     "InvCal": ("invcal:InvCal", "inverse calibration", {"Cp": _COST, "eps": _EPS}, 1),
     "alter-pSVM": (
         "alter_psvm:AlterPSVM",
@@ -50,8 +52,8 @@ _SVMS = {
     "conv-pSVM": ("conv_psvm:ConvPSVM", "proportion-SVM, relaxed", {"C": _COST, "eps": _EPS}, 30),
 }
 _RBF, _WIDTHS = {"kernel": "rbf"}, [0.01, 0.1, 1]
-_RIDGE = {"lam": [0.1, 1, 10, 100]}
-_STRONG_RIDGE = {"lam": [10, 100, 1000, 10_000]}  # EasyLLP's labels lie far outside 0..1
+_RIDGE: Grid = {"lam": [0.1, 1, 10, 100]}
+_STRONG_RIDGE: Grid = {"lam": [10, 100, 1000, 10_000]}  # EasyLLP's labels lie far outside 0..1
 
 METHODS: dict[str, Method] = {
     "Oracle": Method(_own("mean_map:Oracle"), "logistic regression on true labels", grid=_LAM),

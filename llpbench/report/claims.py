@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import pandas as pd
 import yaml
@@ -96,12 +96,14 @@ def _judge(claim: Claim, method: str, run: Run, whole: Run, reference: Run | Non
         claim.over != "each cell" and claim.against != "reference" and len(gaps) < needed
     ):
         return Verdict(NOT_RUN, words, f"{len(gaps)} of {len(base)} cells", claim.reason)
-    excess = {"be within": abs, "not be below": lambda gap: -gap, "not be above": lambda gap: gap}
-    worst = excess[claim.must](gaps).idxmax()
-    gap = {"each cell": gaps[worst], "mean": gaps.mean(), "mean distance": gaps.abs().mean()}[
-        claim.over
-    ]
-    held = round(excess[claim.must](gap), 10) <= claim.tolerance
+
+    def excess(gap: Any) -> Any:
+        return {"be within": abs(gap), "not be below": -gap, "not be above": gap}[claim.must]
+
+    worst = excess(gaps).idxmax()
+    overall = {"each cell": gaps[worst], "mean": gaps.mean(), "mean distance": gaps.abs().mean()}
+    gap = overall[claim.over]
+    held = round(excess(gap), 10) <= claim.tolerance
     where = (
         f" at {' '.join(worst)}"
         if claim.over == "each cell" and (round(gap, 4) or not held)

@@ -58,11 +58,11 @@ class View:
         facts = done.groupby(CELL)[["rows", "bags", "entropy", "heterogeneity"]].mean()
         self.facts = facts.reindex(self.scores.index)
 
-    def style(self, method: str) -> dict[str, Any]:
+    def style(self, method: str, size: float = 4.5) -> dict[str, Any]:
         """A method looks the same in every figure of a run."""
         j = self.run.methods.index(method)
         marker = "os^Dv"[(j + j // len(_COLOURS)) % 5]
-        return {"color": _COLOURS[j % len(_COLOURS)], "marker": marker, "markersize": 4.5}
+        return {"color": _COLOURS[j % len(_COLOURS)], "marker": marker, "markersize": size}
 
     def over(self, cells: int) -> str:
         return f"over {cells} of the {len(self.run.cells)} cells"
@@ -110,7 +110,7 @@ def _time(axes: Axes, view: View) -> str | None:
         return None
     for method in view.common:
         point = seconds[method], view.common[method].mean()
-        axes.plot(*point, linestyle="", gid=method, **view.style(method) | {"markersize": 7})
+        axes.plot(*point, linestyle="", gid=method, **view.style(method, size=7))
     _log_axis(axes, TITLES["fit_seconds"])
     axes.set_ylabel(view.label)
     _legend(axes)
@@ -142,7 +142,10 @@ def _ranks(axes: Axes, view: View) -> str | None:
     axes.spines[["left", "bottom"]].set_visible(False)
     axes.spines["top"].set_visible(True)
     axes.figure.set_figheight(1.2 + 0.19 * (top + k / 2))  # type: ignore[union-attr]
-    return f"Mean ranks {view.over(cells)}. A bar joins methods that Nemenyi's test cannot tell apart at 0.05."
+    return (
+        f"Mean ranks {view.over(cells)}. "
+        "A bar joins methods that Nemenyi's test cannot tell apart at 0.05."
+    )
 
 
 def _published(axes: Axes, view: View) -> str | None:

@@ -13,7 +13,7 @@ _PREAMBLE = r"""\documentclass{article}
 \usepackage{booktabs,graphicx}
 \begin{document}
 """
-_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi".split()
+_GREEK = re.findall(r"\w+", "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu")
 _SPELLED = {
     **{char: "\\" + char for char in "&%$#_{}"},
     **{chr(0x3B1 + j): f"$\\{name}$" for j, name in enumerate(_GREEK)},
@@ -41,7 +41,7 @@ def escape(text: str) -> str:
     """ASCII that typesets as the text. What pdflatex has no glyph for becomes its code point."""
 
     def spelled(char: str) -> str:
-        letter, *marks = unicodedata.normalize("NFD", char)
+        letter, *marks = list(unicodedata.normalize("NFD", char))
         if char in _SPELLED or " " <= char <= "~":
             return _SPELLED.get(char, char)
         if letter.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:

@@ -1,4 +1,4 @@
-"""Compare methods over (dataset, bagging) cells. Folds are not independent, so they are not pairs."""
+"""Compare methods over (dataset, bagging) cells. Folds are not independent enough to pair."""
 
 import math
 from itertools import combinations

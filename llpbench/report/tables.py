@@ -1,4 +1,4 @@
-"""Tables of one measure. The layout follows from the shape of the results, never from their name."""
+"""Tables of one measure. The layout follows from the shape of the results, not their name."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ TITLES = {
 }
 LOWEST_WINS = {"calibration", "fit_seconds", "search_seconds"}
 MOST_COLUMNS = 12  # up to this many cells stand side by side, as in Patrini et al.'s Table 3
+_NUMERALS = ["I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI", "XII"]
 _SCHEMES = {"kmeans": "number of k-means bags", "random": "size of the random bags"}
 
 
@@ -166,9 +167,7 @@ def _headings(run: Run, cells: list[tuple[str, str]]) -> tuple[list[str], list[s
     names, key = _short_names([bagging for _, bagging in cells])
     if sum(map(len, names)) <= 60:
         return names, key
-    numerals = dict(
-        zip(dict.fromkeys(names), "I II III IV V VI VII VIII IX X XI XII".split(), strict=False)
-    )
+    numerals = dict(zip(dict.fromkeys(names), _NUMERALS, strict=False))
     bags = run.results.groupby(CELL).bags.max()
     counts = [f" ({bags[cell]:.0f})" if bags[cell] > 0 else "" for cell in cells]
     legend = ", ".join(f"{numeral} = {name}" for name, numeral in numerals.items())
@@ -214,11 +213,10 @@ def _notes(measure: Measure) -> list[str]:
 
 def problem_notes(run: Run, most: int = 5) -> list[str]:
     problems = run.results[run.results.status != "ok"].groupby(["status", "message"], sort=False)
-    notes = [
-        f"{status.capitalize()} ({', '.join(rows.method.unique() if status == 'failed' else rows.dataset.unique())})"
-        f": {message or 'no reason was recorded.'}"
-        for (status, message), rows in problems
-    ]
+    notes = []
+    for (status, message), rows in problems:
+        names = rows["method" if status == "failed" else "dataset"].unique()
+        notes.append(f"{status.capitalize()} ({', '.join(names)}): {message or 'no reason given.'}")
     return notes[:most] + [f"results.csv has {len(notes) - most} more reasons."] * (
         len(notes) > most
     )

@@ -52,8 +52,13 @@ def wins_tables(run: Run) -> list[Grid]:
                 Row((labels[m],), [tally(pairs.get((m, o))) for o in methods[:-1]])
                 for m in methods[1:]
             ],
-            [over, "The rest are ties. Bold: raw p < 0.001 in Wilcoxon's signed-rank test.", *few]
-            + [*selection_notes(run), *problem_notes(run)],
+            [
+                over,
+                "The rest are ties. Bold: raw p < 0.001 in Wilcoxon's signed-rank test.",
+                *few,
+                *selection_notes(run),
+                *problem_notes(run),
+            ],
             data,
         ),
         Grid(

@@ -6,10 +6,11 @@
 """
 
 import numpy as np
+from numba import types
 from scipy import sparse
 
 from llpbench.bags import Array, Matrix
-from llpbench.solvers.jit import CSR, FLOAT, INT, compiled, csr_arrays, reads, types, writes
+from llpbench.solvers.jit import CSR, FLOAT, INT, compiled, csr_arrays, reads, writes
 
 
 def fold(X: Matrix, intercept: bool) -> tuple[Matrix, Array]:
@@ -22,7 +23,7 @@ def fold(X: Matrix, intercept: bool) -> tuple[Matrix, Array]:
     if not blocks and not intercept:
         return X, np.eye(d)
 
-    # A value that most rows share is the median. Subtracting from a column with gaps would fill them.
+    # A value that most rows share is the median. A column with gaps would fill up, so it stays.
     common, full = np.zeros(d), np.flatnonzero(stored == m)
     common[full] = np.median(X[:: max(1, m // 200)][:, full].toarray(), axis=0)
     A = np.eye(d + 1, d + intercept)

@@ -37,6 +37,6 @@ def csr_arrays(X: Any) -> tuple[Any, Any, Any]:
 def compiled(*arguments: Any) -> Callable[[F], F]:
     """Compile a function for the given argument types. To vectorise, it may reorder sums and
     assume that it is given no NaN."""
-    options = {"cache": True, "nogil": True, "error_model": "numpy"}
+    options: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
     decorator = numba.njit([arguments], fastmath={"reassoc", "contract", "nnan", "nsz"}, **options)
     return cast(Callable[[F], F], decorator)

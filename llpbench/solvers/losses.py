@@ -1,7 +1,7 @@
 """The symmetric proper losses of Patrini et al. (2014), Table 1.
 
 Each splits into an even part, which needs no label, and a linear one: F(y z) = even(z) - y z, up to
-a constant. `slope` is the derivative of `even`, and also the expected label (-1 or 1) at the score z.
+a constant. `slope` is the derivative of `even`, and the expected label at the score z.
 """
 
 from collections.abc import Callable

@@ -58,7 +58,7 @@ class Problem(NamedTuple):
                 secant = np.abs(slope - before) / (np.abs(dz) + 1e-12)
                 inverse = design.inverse((loss.curvature(slope) + secant) / 2, lam)
                 step = -inverse(gradient)
-            dz, promised, before = design.scores(step), -gradient @ step / 2, slope
+            dz, promised, before = design.scores(step), float(-gradient @ step / 2), slope
             bend = lam * (step @ design.penalty(step))
             length, slope = _line_search(loss, z, dz, slope, -2 * promised, bend)
             dz *= length

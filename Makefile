@@ -1,0 +1,47 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+CONFIGS := $(basename $(notdir $(wildcard configs/*.yaml)))
+
+.PHONY: run test lint bench reproduce reference install
+
+run: install  ## Run Table 3 and print it
+	$(BIN)/llpbench run configs/table3.yaml
+
+test: .venv/dev
+	$(BIN)/python -m pytest -n auto
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/dev  ## All benchmarks, or those in ONLY="mean_map svm"
+	$(INSTALL) --no-deps llp-learn==1.6.0
+	$(BIN)/python -m benchmarks $(ONLY)
+
+reproduce: .venv/dev  ## Run and check every shipped config, and write its reports
+	@status=0; for name in $(CONFIGS); do \
+	  run=results/runs/$$name; \
+	  $(BIN)/llpbench run $$name && $(BIN)/llpbench report $$run --out $$run/report.tex \
+	    && $(BIN)/llpbench report $$run --out $$run/report.html --figures $$run/figures \
+	    && $(BIN)/llpbench check $$run || { status=1; echo "$$name did not run or hold" >&2; }; \
+	done; exit $$status
+
+reference:  ## Make the runs in results/runs the reference, after a deliberate change
+	for name in $(CONFIGS); do \
+	  mkdir -p results/reference/$$name; \
+	  cp results/runs/$$name/results.csv results/runs/$$name/run.json results/reference/$$name; \
+	done
+
+install: .venv/base
+
+.venv/base: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/dev: .venv/base
+	$(INSTALL) --editable '.[dev]'
+	touch $@

@@ -1,0 +1,52 @@
+"""the command line: start-up, and fit and predict on 300,000 and 3 million rows"""
+
+import os
+import tempfile
+from pathlib import Path
+
+from benchmarks.common import in_process, show
+
+# In a process of its own, since a child's peak memory counts what its parent held.
+WRITE = """
+import sys, numpy as np, pandas as pd
+m, random = int(sys.argv[1]), np.random.default_rng(0)
+bag = np.arange(m) // 500
+numbers = random.normal(size=(m, 6)) + random.normal(0, 0.3, (m // 500, 6))[bag]
+rows = pd.DataFrame(numbers.round(2)).add_prefix("x").assign(id=np.arange(m), bag=bag)
+for name, levels in [("job", 12), ("town", 200), ("street", 100_000)]:
+    words = [f"{name}{j}" for j in range(levels)]
+    rows[name] = pd.Categorical.from_codes(random.integers(levels, size=m), words)
+label = rows.x0 + rows.x1 * (rows.x2 > 0) + rows.job.cat.codes / 6 - 1 + random.logistic(size=m) > 0
+rows.to_csv("rows.csv", index=False)
+label.groupby(rows.bag).sum().rename("count").to_csv("bags.csv")
+"""
+FIT = "fit rows.csv --bag bag --proportions bags.csv --id id --out model"
+PREDICT = "predict model rows.csv --out predictions.csv"
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+
+        def llpbench(words: str, **options: object) -> tuple[float, float]:
+            return in_process("-m", "llpbench", *words.split(), cwd=folder, **options)[:2]
+
+        show("--help", f"{min(llpbench('--help')[0] for _ in range(3)):.2f} s")
+        fresh = os.environ | {"NUMBA_CACHE_DIR": str(Path(folder, "compiled"))}
+        cold, warm = (llpbench(f"run quickstart --out {out}", env=fresh)[0] for out in "ab")
+        show("run quickstart", f"{warm:.1f} s; {cold:.1f} s the first time, when it compiles")
+
+        measured = {}
+        for rows in (300_000, 3_000_000):
+            in_process("-c", WRITE, rows, cwd=folder)
+            for words in (FIT, PREDICT):
+                seconds, gigabytes = measured[words, rows] = llpbench(words)
+                show(f"{words.split()[0]}, {rows:,} rows", f"{seconds:.1f} s, {gigabytes:.2f} GB")
+        for words, most_memory in [(FIT, 11), (PREDICT, 1.5)]:
+            small, large = measured[words, 300_000], measured[words, 3_000_000]
+            time, memory = large[0] / small[0], large[1] / small[1]
+            show(
+                f"{words.split()[0]}, ten times the rows",
+                f"{time:.1f} x the time, {memory:.1f} x the memory",
+                f"at most 11 and {most_memory}",
+                time <= 11 and memory <= most_memory,
+            )

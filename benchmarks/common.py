@@ -1,0 +1,77 @@
+"""Timers and inputs for the benchmarks."""
+
+import os
+import subprocess
+import sys
+import warnings
+from collections.abc import Callable
+from functools import cache
+from time import perf_counter
+from typing import Any
+
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+
+from llpbench.data.bagging import Bagging
+from llpbench.data.datasets import Source, load
+from llpbench.data.encoding import Scaling
+from llpbench.experiment.config import Split
+from llpbench.experiment.folds import Fold, FoldId
+
+
+def fastest(*calls: Callable[[], object], repeats: int = 5) -> list[float]:
+    """The least seconds of each call. They take turns, so that noise falls on all alike."""
+
+    def seconds(call: Callable[[], object]) -> float:
+        began = perf_counter()
+        call()
+        return perf_counter() - began
+
+    return [
+        min(times) for times in zip(*([*map(seconds, calls)] for _ in range(repeats)), strict=True)
+    ]
+
+
+def in_process(*arguments: object, **options: Any) -> tuple[float, float, str]:
+    """Run Python: the seconds, the peak gigabytes of its largest process, and its output."""
+    began = perf_counter()
+    command = [sys.executable, *map(str, arguments)]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
+    ) as child:
+        assert child.stdout
+        output = child.stdout.read()
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise RuntimeError(output)
+    return (
+        perf_counter() - began,
+        usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6),
+        output,
+    )
+
+
+def show(what: str, value: str, target: str = "", met: bool = True) -> None:
+    verdict = f"   [{target}: {'met' if met else 'MISSED'}]" if target else ""
+    print(f"{what:58} {value}{verdict}", flush=True)
+
+
+def fold(name: str, bagging: Bagging, scaling: Scaling = "standard") -> Fold:
+    """Four fifths of a dataset, as an experiment prepares them."""
+    where = FoldId(0, name, bagging, Split(holdout=0.2), scaling, 0, 0)
+    return Fold(load(Source(name=name)), where)
+
+
+@cache
+def yardstick(name: str, column: str) -> Callable[[], Any]:
+    """A fit of scikit-learn's fastest LogisticRegression solver, at its default tolerance."""
+    data = fold(name, Bagging("feature", (column,)))
+
+    def fit_with(solver: str) -> Callable[[], Any]:
+        model = LogisticRegression(C=4 / 10, solver=solver, max_iter=1000)
+        return lambda: model.fit(data.encoded[0], data.train_labels)
+
+    fits = [*map(fit_with, ["lbfgs", "newton-cg", "newton-cholesky", "liblinear"])]
+    with warnings.catch_warnings(action="error", category=ConvergenceWarning):
+        times = fastest(*fits, repeats=1 if len(data.train_labels) > 100_000 else 3)
+    return fits[times.index(min(times))]

@@ -1,0 +1,55 @@
+"""alter-pSVM against llp-learn's alterSVM (a1a in [-1, 1], bags of 16, 10 restarts)"""
+
+import warnings
+from functools import partial
+
+import numpy as np
+from llp_learn.alter import alterSVM
+
+from benchmarks.common import fastest, fold, show
+from llpbench import AlterPSVM
+from llpbench.bags import Array, Bags
+from llpbench.data.bagging import Bagging
+from llpbench.data.datasets import Source, load
+from llpbench.data.encoding import Encoder
+from llpbench.experiment.metrics import auc
+from llpbench.solvers.labels import top_labels
+
+C, CP = 1, 10
+
+
+def objective(w: Array, b: float, bags: Bags) -> float:
+    """The paper's objective at the best labels for the model."""
+    f = bags.X @ w + b
+    labels = top_labels(f + f.clip(-1, 1), bags, bags.positive * bags.sizes, CP / C / bags.sizes)
+    error = np.abs(bags.mean(1.0 * (labels > 0)) - bags.positive).sum()
+    return float(w @ w / 2 + C * np.maximum(1 - labels * f, 0).sum() + CP * error)
+
+
+def main() -> None:
+    a1a = load(Source(name="a1a"))
+    X = Encoder.fit(a1a.features, "range").transform(a1a.features)
+    index = np.arange(len(X)) // 16
+    bags = Bags.build(X, index, np.bincount(index, a1a.labels) / np.bincount(index))
+    ours, theirs = (
+        AlterPSVM(C=C, Cp=CP, restarts=10),
+        alterSVM(C=C, C_p=CP, num_exec=10, random_state=0),
+    )
+    fits = [partial(model.fit, X, bags.index, bags.positive) for model in (ours, theirs)]
+    with warnings.catch_warnings(action="ignore"):  # LIBLINEAR often stops at its iteration limit
+        fast, slow = fastest(*fits, repeats=2)
+    show(
+        "speed",
+        f"{slow / fast:.0f} x ({fast:.2f} s against {slow:.0f} s)",
+        "at least 50",
+        slow >= 50 * fast,
+    )
+    low = objective(ours.coef_, ours.intercept_, bags)
+    high = objective(theirs.model.coef_[0], theirs.model.intercept_[0], bags)
+    show("objective", f"{low:.1f} against {high:.1f}", "as low", low <= high)
+
+    adult = fold("adult", Bagging("feature", ("education",)))
+    bags = adult.bags(adult.encoded[0])
+    (seconds,) = fastest(lambda: ours.fit(bags.X, bags.index, bags.positive), repeats=1)
+    score = auc(adult.test_labels, ours.decision_function(adult.encoded[1]))
+    show("adult by education, 10 restarts", f"{seconds:.1f} s, AUC {100 * score:.1f}")
