@@ -11,13 +11,13 @@ methods:
   - MM
   - InvCal
   # The proportion-SVMs search with fewer folds and restarts than their final fit.
-  - {name: alter-pSVM, search: &cheaper {inner: {folds: 3}, params: {restarts: 4}}}
+  - {name: alter-pSVM, search: {inner: {folds: 3}, params: {restarts: 3}}}
   - {name: conv-pSVM, search: {inner: {folds: 3}}}
   - MM-rbf
   - InvCal-rbf
-  - {name: alter-pSVM-rbf, search: *cheaper}
-  - {name: conv-pSVM-rbf, search: {inner: {folds: 3}}}
-protocol: {folds: 5, select: proportions, scaling: range}
+  - {name: alter-pSVM-rbf, search: {inner: {folds: 2}, params: {restarts: 2}}}
+  - {name: conv-pSVM-rbf, search: {inner: {folds: 2}}}
+protocol: {folds: 5, repeats: 3, select: proportions, scaling: range}
 report:
   title: Proportion-SVM and its baselines (Yu et al. 2013)
   tables: [accuracy, fit_seconds]

@@ -10,9 +10,12 @@ from llpbench.data.readers import read_table
 from llpbench.errors import InputError
 from llpbench.files import write_text
 
+COUNTIES = ["Bladen", "Duplin"]  # two of the eight, so that the tutorial runs in seconds
+
 
 def write_example(folder: Path) -> list[Path]:
-    voters = read_table(Source(name="senc_precincts").locate()).sample(frac=1, random_state=0)
+    voters = read_table(Source(name="senc_precincts").locate())
+    voters = voters[voters.county.isin(COUNTIES)].astype(str).sample(frac=1, random_state=0)
     voters = voters.sort_values("precinct", kind="stable")  # the order says nothing about the party
     counts = pd.crosstab(voters.precinct, voters.pop(TARGET))
     voters.insert(0, "voter", range(1, len(voters) + 1))

@@ -1,0 +1,48 @@
+"""The docs' examples are run as they are written."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+def follow(page, cli):
+    """Write each block that opens with a file's name, and run the others. Returns the output."""
+    output = ""
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
+        if named := re.match(r"# (\S+\.\w+)\n", block):
+            Path(named[1]).write_text(block)
+        elif language == "python":
+            exec(block, {})
+        else:
+            for line in block.splitlines():
+                status, out, err = cli(*shlex.split(line)[1:])
+                assert status == 0, err
+                output += out
+    return output
+
+
+def test_the_tutorial(cli):
+    output = follow("docs/tutorial.md", cli)
+    assert "The model beats a constant guess" in output
+    assert len(pd.read_csv("predictions.csv")) == len(pd.read_csv("voters.csv")) == 41_990
+    for race, truth in [("black", 0.904), ("white", 0.580)]:
+        assert float(re.search(rf"\n{race},\d+,([\d.]+)", output)[1]) == pytest.approx(
+            truth, abs=0.04
+        )
+
+
+def test_comparing_ones_own_method(cli):
+    assert re.search(r"MeanRidge +\d/\d", follow("docs/configs.md", cli))
+
+
+@pytest.mark.parametrize(
+    "page", [*ROOT.glob("*.md"), *ROOT.glob("[dr]*/*.md")], ids=lambda page: page.name
+)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
