@@ -44,7 +44,8 @@ class _BagLoss(LLPClassifier):
         best = minimize(objective, first, jac=True, method="L-BFGS-B", options=options).x
         W, b = best.reshape(shape)[:-1], best.reshape(shape)[-1]
         b = b - mean @ W
-        self.coef_, self.intercept_ = (W[:, 0], float(b[0])) if len(b) == 1 else (W.T, b)
+        self.coef_ = W[:, 0] if len(b) == 1 else W.T
+        self.intercept_: float | Array = float(b[0]) if len(b) == 1 else b
 
     def _scores(self, X: Matrix) -> Array:
         return np.asarray(X @ self.coef_.T + self.intercept_)

@@ -90,11 +90,8 @@ def _judge(claim: Claim, method: str, run: Run, whole: Run, reference: Run | Non
     )
     words = f"{method}: {metric}{scope}, {claim.over}, must {rule}"
 
-    # Paired cells can stand for a whole run if they are most of it; a fixed number needs them all.
-    needed = len(base) if isinstance(claim.against, float) else len(base) / 2
-    if gaps.empty or (
-        claim.over != "each cell" and claim.against != "reference" and len(gaps) < needed
-    ):
+    share = {"reference": 0, "published": 0.5}.get(str(claim.against), 1)
+    if gaps.empty or (claim.over != "each cell" and len(gaps) < share * len(base)):
         return Verdict(NOT_RUN, words, f"{len(gaps)} of {len(base)} cells", claim.reason)
 
     def excess(gap: Any) -> Any:

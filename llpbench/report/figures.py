@@ -170,7 +170,7 @@ def _published(axes: Axes, view: View) -> str | None:
         max(axes.get_xlim()[1], axes.get_ylim()[1]),
     )
     axes.plot(limits, limits, color="grey", linewidth=0.8, zorder=0)
-    measure = view.label.partition(" on ")[0]
+    measure = view.label.partition(" on ")[0].replace("Accuracy", "accuracy")
     axes.set(xlim=limits, ylim=limits, xlabel=f"Published {measure}", ylabel=f"Our {measure}")
     _legend(axes)
     return "Ours against published, a point for each cell. Above the line, ours is higher."

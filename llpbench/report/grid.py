@@ -71,15 +71,20 @@ class Grid:
         room = width - sum(label_widths) - 2 * (len(label_widths) - 1)
         across = _packed([c.group for c in self.columns], [w + 2 for w in widths], room)
         down = list(_packed([str(r.labels[:-1]) for r in self.rows], [1] * len(self.rows), height))
-        return [
+        pieces = (
             replace(
                 self,
                 columns=self.columns[columns],
-                rows=[Row(labels, cells[columns]) for labels, cells in self.rows[rows]],
+                rows=[
+                    Row(labels, cells[columns])
+                    for labels, cells in self.rows[rows]
+                    if columns.start == 0 or any(cell.text for cell in cells[columns])
+                ],
             )
             for columns in across
             for rows in down
-        ]
+        )
+        return [piece for piece in pieces if piece.rows]
 
 
 def _packed(groups: list[str], sizes: list[int], room: int) -> Iterator[slice]:

@@ -5,7 +5,7 @@ import unicodedata
 
 from llpbench.report.grid import Grid
 
-WIDTH, HEIGHT = 150, 48  # characters and rows that stay readable on one page
+WIDTH, HEIGHT = 175, 48  # characters and rows that stay readable on one page
 LONGEST_NOTE = 400
 
 _PREAMBLE = r"""\documentclass{article}
@@ -85,7 +85,8 @@ def _table(caption: str, grid: Grid, number: int, placement: str) -> str:
     return "\n".join(
         [
             rf"\begin{{table}}[{placement}]",
-            r"\centering\small\setlength{\tabcolsep}{4pt}",
+            rf"\centering\small\setlength{{\tabcolsep}}{{{2 if len(grid.columns) > 15 else 4}pt}}"
+            + r"\addtocounter{table}{-1}" * (number > 0),
             rf"\caption{{{escape(caption)}{' (continued)' if number else ''}.}}\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{'l' * labels}{'r' * len(grid.columns)}}}",

@@ -50,11 +50,11 @@ def wins_tables(run: Run) -> list[Grid]:
             columns[:-1],
             [
                 Row((labels[m],), [tally(pairs.get((m, o))) for o in methods[:-1]])
-                for m in methods[1:]
+                for m in methods[0 if numbered else 1 :]
             ],
             [
                 over,
-                "The rest are ties. Bold: raw p < 0.001 in Wilcoxon's signed-rank test.",
+                "Ties count for neither. Bold: raw p < 0.001 in Wilcoxon's signed-rank test.",
                 *few,
                 *selection_notes(run),
                 *problem_notes(run),

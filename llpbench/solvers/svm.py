@@ -62,13 +62,11 @@ def solve(
         gradient[:] = kernel.times(beta) - target
 
     costs = np.empty((2, size))
-    for done in range(MOST_SETS):
+    for _ in range(MOST_SETS):
         _, rise, fall = _worst_pair(state, costs)
         if -(rise + fall) < tol:
             break
-        # Sets that cannot hold all the rows between the bounds make slow progress.
-        crowded = done >= 8 and np.count_nonzero(beta[np.isfinite(costs[:, :m]).all(axis=0)]) > 200
-        rows = _working_set(costs[:, :m], 2 * WORKING_SET if crowded else WORKING_SET)
+        rows = _working_set(costs[:, :m])
         block = kernel.block(rows)
         chosen = rows if bias else np.append(rows, m)
         part = state.take(chosen, axis=1)
@@ -99,12 +97,12 @@ def _balance(beta: Array, gradient: Array) -> None:
     beta[rows] = sign * np.clip(np.cumsum(sizes) - excess, 0, sizes)
 
 
-def _working_set(costs: Array, size: int) -> Array:
+def _working_set(costs: Array) -> Array:
     m = costs.shape[1]
-    if m <= 2 * size:
+    if m <= 2 * WORKING_SET:
         return np.arange(m)
     chosen = np.zeros(m, bool)
-    chosen[np.argpartition(costs, size // 2, axis=1)[:, : size // 2]] = True
+    chosen[np.argpartition(costs, WORKING_SET // 2, axis=1)[:, : WORKING_SET // 2]] = True
     return np.flatnonzero(chosen)
 
 

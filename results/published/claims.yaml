@@ -3,8 +3,8 @@
 #   over:    each cell | mean | mean distance (the mean absolute difference)
 #   must:    be within | not be below | not be above
 #   against: published | reference | another method | a number
-# A mean against a number needs every cell. Against the published values or another method, it is
-# taken over the cells that were run, which must be at least half of them.
+# A mean is tested on the cells that were run. Against the published values those must be at least
+# half of them; against a number or another method, all.
 
 - runs: table3
   methods: Oracle

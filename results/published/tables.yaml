@@ -15,7 +15,7 @@ patrini2014_small_domains:
   names: {breastw: breast_w}
 
 zhang2019:
-  source: Zhang et al. (2019); its Caltech rows come from the authors' repository
+  source: Zhang et al. (2019) or their repository
   bagging: "random:{bag_size}"
   metric: accuracy
   metrics: {LLP-ELM: train_accuracy}
