@@ -1,7 +1,7 @@
 """Bayesian logistic regression on counts, with prior variances chosen by the evidence:
 
     k_j ~ Normal(sum_{i in bag j} sigmoid(x_i.w + b), noise_j),
-    w_f ~ Normal(0, VARIANCE exp(h_all + h_kind(f) + h_column(f))),        h ~ Normal(0, SPREADS^2).
+    w_f ~ Normal(0, s_f exp(h_all + h_kind(f) + h_column(f))),        h ~ Normal(0, SPREADS^2).
 
 Each round linearises the counts in w and solves that linear model, a Gauss-Newton step. It then
 takes a scoring step in h and in the noise, up the linear model's marginal likelihood. Few bags
@@ -20,12 +20,14 @@ from llpbench.bags import Array, Bags
 from llpbench.solvers.lookup import Lookup
 from llpbench.solvers.noise import Noise, is_noisy
 
-VARIANCE, INTERCEPT_SD = 1.0, 5.0
+INTERCEPT_VARIANCE = 25.0
+# Random bags confound nothing with the class, so they can afford a wider prior. These multiply the
+# variances of lines, curves, levels, principal components and kernel components.
+IF_RANDOM = 1.5, 8.0, 1.5, 12.0, 1.0
 SPREADS = 1.0, 0.7, 1.5  # of h_all, h_kind and h_column
 EFFECT, SCALE = 0.1, 0.7  # the prior medians of the noise's two parts
 NOISE_SPREADS = np.array([1.0, 3.0])  # of their log-variances
-UNEVEN = 0.01  # bags that explain this share of the features' variance are halfway to uneven
-NUDGE = 0.01  # for finite differences in the noise's log-variances
+UNEVEN = 0.005  # bags that explain this share of the features' variance are halfway to uneven
 ROUNDS = 8
 LONGEST_STEP = 1.5  # in logits or log-variances; the linearisation holds no further
 MOST_ENTRIES = 60_000_000  # of the Jacobian. Beyond it there are bags to spare, and some are left
@@ -50,18 +52,17 @@ def fit_counts(lookup: Lookup, codes: Array, bags: Bags, fold: Array) -> Fit:
     sizes, fold = bags.sizes[chosen], fold[chosen]
     probe = codes[_spread(len(codes), 2000)]
     effects = _effects(lookup)
-    median = Noise(EFFECT * _unevenness(lookup, codes, bags, chosen), SCALE * is_noisy(bags))
+    uneven = _unevenness(lookup, codes, bags, chosen)
+    median = Noise(EFFECT * uneven, SCALE * is_noisy(bags))
+    prior = np.r_[np.array(IF_RANDOM)[lookup.kind] ** (1 - uneven), INTERCEPT_VARIANCE]
     h, g = np.zeros(effects.shape[1]), np.zeros(2)
     weights = np.zeros((width, counts.shape[1]))
     weights[-1] = logit((counts.sum(axis=0) + 0.5) / (len(codes) + 1))
     without = np.zeros((fold.max() + 1, *weights.shape))
 
     for turn in range(ROUNDS):
-        sd = np.r_[np.sqrt(VARIANCE * np.exp(effects @ h)), INTERCEPT_SD]
-        noise, *nudged = (
-            _noise(median, NOISE_SPREADS * g + nudge)
-            for nudge in np.r_[[[0, 0]], NUDGE * np.eye(2)]
-        )
+        sd = np.sqrt(prior * np.exp(effects @ h))
+        noise = _noise(median, NOISE_SPREADS * g)
         prior_score, noise_score = Score(width), Score(2)
         for c, p in enumerate(expit(logits(lookup, codes, weights)).T):
             J = lookup.bag_sums(codes, p * (1 - p), bags, chosen)
@@ -85,14 +86,9 @@ def fit_counts(lookup: Lookup, codes: Array, bags: Bags, fold: Array) -> Fit:
                     without[f, :, c] = weights[:, c] - sd * change
             elif turn > 0:  # the first linearisation, about w = 0, is too poor to judge by
                 prior_score.add_prior(u, covariance)
-                means, variances, _ = np.stack([other.moments(*sums) for other in nudged], axis=1)
-                moves = (
-                    (means - mean) / np.sqrt(variance) / NUDGE,
-                    np.log(variances / variance) / NUDGE,
-                )
-                noise_score.add_noise(*moves, z - J @ u, J, covariance)
+                noise_score.add_noise(*_sensitivities(noise, *sums), z - J @ u, J, covariance)
         if 0 < turn < ROUNDS - 1:
-            h += prior_score.step(sparse.vstack([effects, 0 * effects[[0]]]).tocsr(), h)
+            h += prior_score.step(effects, h)
             g += noise_score.step(sparse.csr_array(np.diag(NOISE_SPREADS)), g)
     return Fit(weights, without, noise)
 
@@ -131,16 +127,28 @@ class Score:
 
 
 def _effects(lookup: Lookup) -> sparse.csr_array:
-    """(d, groups): how each standardised h moves each weight's log-variance."""
+    """(d + 1, groups): how each standardised h moves each weight's log-variance."""
     features = np.arange(len(lookup.kind))
     groups = zip(SPREADS, [0 * features, lookup.kind, lookup.column], strict=True)
     blocks = [sparse.csr_array((np.full(len(at), sd), (features, at))) for sd, at in groups]
-    return sparse.hstack(blocks, format="csr")
+    effects = sparse.hstack(blocks, format="csr")
+    effects.resize(len(features) + 1, effects.shape[1])  # the intercept's prior is fixed
+    return effects
 
 
 def _noise(median: Noise, logs: Array) -> Noise:
+    """The median, with its two variances multiplied by exp(logs)."""
     effect, added = np.exp(logs)
     return Noise(float(median.effect * effect), float(median.scale * np.sqrt(added)))
+
+
+def _sensitivities(noise: Noise, sizes: Array, mu: Array, v: Array) -> tuple[Array, Array]:
+    """(2, n) each: the derivatives of each count's whitened mean, and of its log-variance, in the
+    logs of the noise's two variances. By finite differences."""
+    mean, variance, _ = noise.moments(sizes, mu, v)
+    nudged = [_noise(noise, nudge).moments(sizes, mu, v) for nudge in np.eye(2) / 100]
+    means, variances, _ = np.stack(nudged, axis=1)
+    return 100 * (means - mean) / np.sqrt(variance), 100 * np.log(variances / variance)
 
 
 def _unevenness(lookup: Lookup, codes: Array, bags: Bags, chosen: Array) -> float:
