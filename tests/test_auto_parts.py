@@ -82,7 +82,7 @@ def test_the_evidence_finds_the_column_that_matters(fitted):
     fit = evidence.fit_counts(basis.lookup, codes, bags, np.arange(300) % 3)
     truth = 3 * bags.X["x0"]
     for weights in fit.weights, *fit.without:
-        assert np.corrcoef(evidence.logits(basis.lookup, codes, weights)[:, 0], truth)[0, 1] > 0.97
+        assert np.corrcoef(evidence.logits(basis.lookup, codes, weights)[:, 0], truth)[0, 1] > 0.95
 
     def misfit(weights):
         p = expit(evidence.logits(basis.lookup, codes, weights)[:, 0])

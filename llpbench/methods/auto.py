@@ -57,7 +57,8 @@ class AutoLLP(LLPClassifier):
         bags, random = unrounded(bags), np.random.default_rng(self.random_state)
         # This is n for equal bags, and far less when a few bags hold most of the rows.
         effective_bags = np.sqrt(bags.sizes).sum() ** 2 / len(bags.index)
-        boosts = self.boost and effective_bags >= FEWEST_BAGS
+        # Trees add interactions, and a single column has none.
+        boosts = self.boost and effective_bags >= FEWEST_BAGS and bags.X.shape[1] > 1
         # Threads reorder sums, and bins and trees would magnify the last digit.
         with threadpool_limits(1, "blas"):
             self.basis_, codes = Basis.fit(bags.X, random)
