@@ -41,7 +41,8 @@ class Bags:
         """Join rows to proportions by bag id.
 
         `proportions` is a dict, Series or DataFrame keyed by bag id, or a plain array when the ids
-        are 0..n-1. One number a bag is the share of class 1; otherwise each class has a column.
+        are 0..n-1. One number a bag is the share of class 1; otherwise each class has a column,
+        and the classes are sorted.
         Bags are numbered as they first appear, so a model never depends on how they are named.
         """
         if getattr(bags, "ndim", 1) != 1 or not hasattr(bags, "__len__"):
@@ -52,6 +53,10 @@ class Bags:
         if (index < 0).any():
             raise InputError(f"Row {np.argmin(index)} has no bag id. Give it one, or drop the row.")
         table = _in_order(proportions, pd.Index(ids))
+        numbered = pd.api.types.is_numeric_dtype(table.columns)
+        table = table.sort_index(
+            axis=1, key=None if numbered else lambda c: c.map(str).str.casefold()
+        )
         shares = _checked_shares(table)
         classes = np.arange(2) if table.shape[1] == 1 else np.asarray(table.columns)
         return cls(X, index.astype(np.int64), shares, classes)
@@ -67,6 +72,17 @@ class Bags:
             raise NoSignalError(
                 "Every bag has the same proportions, which says nothing about which rows are in "
                 "which class. At least two bags with different proportions are needed."
+            )
+
+    def require_classes(self, classes: ArrayLike) -> None:
+        """Refuse proportions that are laid out otherwise than those a model was fitted to."""
+        own, fitted = (
+            [str(name).casefold() for name in np.asarray(c)] for c in (self.classes, classes)
+        )
+        if own != fitted:
+            raise InputError(
+                f"The proportions have the classes {some(own, 9)}, but the model has "
+                f"{some(fitted, 9)}. Lay them out like those that it was fitted to."
             )
 
     @property

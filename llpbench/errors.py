@@ -19,7 +19,9 @@ class UnavailableError(InputError):
 def suggest(name: object, choices: Iterable[object]) -> str:
     """A sentence that offers the choice closest to a mistyped name, or else lists them."""
     by_key = {str(choice).casefold(): str(choice) for choice in choices}
-    close = get_close_matches(str(name).casefold(), by_key, n=1)
+    typed = str(name).casefold()
+    close = sorted(key for key in by_key if typed and key.startswith(typed))
+    close = close or get_close_matches(typed, by_key, n=1)
     if close:
         return f"Did you mean {by_key[close[0]]!r}?"
     return f"Choose from: {some(by_key.values(), 30)}."

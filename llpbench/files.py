@@ -18,9 +18,15 @@ def shipped_configs() -> dict[str, Path]:
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` only if the block ends without an error."""
+    if path.exists() and not path.is_file() and not path.is_dir():  # a pipe or a device
+        yield path
+        return
+    path = path.resolve()  # a link stays a link
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
     try:
+        if path.is_file():
+            temporary.touch(path.stat().st_mode | 0o200)  # a private file stays private
         yield temporary
         temporary.replace(path)
     finally:

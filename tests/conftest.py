@@ -71,9 +71,3 @@ def cli(capsys, monkeypatch):
         return stop.value.code, *capsys.readouterr()
 
     return call
-
-
-@pytest.fixture(autouse=True)
-def forget_plugins(monkeypatch):
-    monkeypatch.setattr(sys, "path", sys.path.copy())
-    sys.modules.pop("my_methods", None)

@@ -59,6 +59,20 @@ def test_many_bags_are_held_out_whole_and_few_are_split(count, folds_per_bag, bl
     assert np.ptp(np.bincount(fold)) == 0
 
 
+def test_classes_are_matched_by_name_not_by_position(blobs):
+    X, bags, p, y = blobs()
+    assert (
+        LMM().fit(X, bags, pd.DataFrame({1: p, 0: 1 - p})).decision_function(X)[y == 1].mean() > 0
+    )
+    model = LMM().fit(X, bags, pd.DataFrame({"no": 1 - p, "yes": p}))
+    given = model.predict_proba_given(
+        X, bags, {j: {"yes": s, "no": 1 - s} for j, s in enumerate(p)}
+    )
+    assert_allclose(pd.Series(given[:, 1]).groupby(bags).mean(), p, atol=1e-6)
+    with pytest.raises(InputError, match="the model has 'no', 'yes'"):
+        model.predict_proba_given(X, bags, p)
+
+
 class Signed:
     def __init__(self, sign):
         self.sign = sign

@@ -74,7 +74,7 @@ def test_plain_values_mean_what_they_say(tmp_path):
         ("[1]", "[1, -1]", "line 6, methods[1]: lam should be greater than or equal to 0, not -1"),
         ("- MM", "- LMM_G", "line 6, methods[1]: 'LMM_G' is listed twice"),
         ("- MM", "- {name: x, estimator: 'nowhere:X'}", "No module named 'nowhere'"),
-        ("random, size: 8", "feature, column: sx", "heart has no column 'sx'. Did you mean 'sex'"),
+        ("random, size: 8", "feature, column: sx", "has no column 'sx'. Did you mean 'sex'"),
         ("size: 8", "size: 500", "random:500 needs more than the 135 training rows"),
         ("- heart", "- {name: x, path: x.csv}", "x.csv does not exist"),
         ("- heart", "- bank", "LLPBENCH_OFFLINE forbids downloads"),

@@ -96,7 +96,7 @@ def test_bags_of_one_row_and_pure_bags(model, name, size, blobs):
 def test_classes_take_their_names_from_the_columns(model, blobs):
     X, bags, p, _ = blobs(3, bags=6)
     model.fit(X, bags, pd.DataFrame(p, columns=["z", "y", "x"]).assign(absent=0.0))
-    assert list(model.classes_) == ["z", "y", "x", "absent"]
+    assert list(model.classes_) == ["absent", "x", "y", "z"]
     assert np.isfinite(model.decision_function(X)).all()
     assert set(model.predict(X)) <= set(model.classes_)
 

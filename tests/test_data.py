@@ -92,16 +92,16 @@ def test_row_ids_are_told_from_features():
     wide = random.choice(10**9, 200, replace=False)
     table = pd.DataFrame(
         {
-            "row": random.permutation(200),
+            "line": random.permutation(200).clip(1),
             "customer_id": wide,
             "email": [f"{n}@example.org" for n in wide],
             "income": wide,
-            "paid": wide,
+            "paid": np.sort(wide),
             "height": random.random(200),
             "age": random.integers(90, size=200),
         }
     )
-    assert [name for name in table if is_row_id(table[name])] == ["row", "customer_id", "email"]
+    assert [name for name in table if is_row_id(table[name])] == ["line", "customer_id", "email"]
 
 
 def test_bagging_schemes():

@@ -121,6 +121,31 @@ def test_counts_out_of_range_are_taken_only_as_noisy(people, cli):
     assert "beats a constant guess" in cli(*FAST, "--noisy")[1]
 
 
+def test_noise_does_not_excuse_a_column_that_is_no_class(people, cli):
+    _, wards, _ = people
+    wards[["ward"]].assign(yes=wards["count"], no=20 - wards["count"], all=20).to_csv(
+        "wards.csv", index=False
+    )
+    assert "the counts of 'all', 'no', 'yes' sum to 40" in cli(*FAST, "--noisy")[2]
+
+
+def test_a_sample_of_each_bag_cannot_be_conditioned_on(people, cli):
+    rows, wards, _ = people
+    cli(*FAST)
+    rows.groupby("ward").head(1).to_csv("rows.csv", index=False)
+    wards[["ward"]].assign(proportion=wards["count"] / 20).to_csv("wards.csv", index=False)
+    assert "needs every row" in cli("predict", "m", "rows.csv", "--proportions", "wards.csv")[2]
+
+
+def test_an_output_keeps_its_link_and_its_privacy(people, cli):
+    cli(*FAST)
+    Path("real.csv").touch(0o600)
+    Path("link.csv").symlink_to("real.csv")
+    cli("predict", "m", "rows.csv", "--out", "link.csv")
+    assert Path("real.csv").stat().st_mode & 0o777 == 0o600
+    assert Path("real.csv").read_text().startswith("person,")
+
+
 def test_unrelated_proportions_are_called_out_at_fit_and_at_predict(people, cli):
     _, wards, _ = people
     wards.assign(count=np.random.default_rng(0).permutation(wards["count"])).to_csv(
@@ -182,7 +207,7 @@ def test_conditioning_and_subgroup_rates_with_named_classes(people, cli):
     assert list(rates.job) == ["'=cmd", "NA", "cook"]
     assert_allclose(rates.rate_yes, posterior.probability_yes.groupby(rows.job).mean(), atol=1e-5)
     wards.to_csv("wards.csv", index=False)
-    assert "has the classes '0', '1'" in cli(*given)[2]
+    assert "have the classes '0', '1'" in cli(*given)[2]
 
 
 def test_no_output_replaces_an_input(people, cli):

@@ -1,5 +1,7 @@
 import bz2
 import gzip
+from datetime import date
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -63,6 +65,9 @@ def test_compressed_and_parquet(name, tmp_path):
         (b"a,b\n1,2\n3,4\n5,about 6\n", "row 4, column 'b': 'about 6' is not a number"),
         (b'a,b\nx,"1,234"\ny,5\n', "row 2, column 'b': '1,234' could hold a decimal mark"),
         (b"a;b\nx;1.234\ny;5\n", "row 2, column 'b': '1.234' could hold a decimal mark"),
+        (b'a,b\n1,x\n2,"y\n3,z\n4,z\n', "row 3: a value opens with a quote"),
+        (b'a\tb\n1\t"\n2\t"\n3\tz\n', "row 2: a value opens with a quote"),
+        (b"a,,c\nx,y,z\nu,v,w\n", "no header"),
         (b"a,A\n1,2\n", "two columns named 'A'"),
         (b"cook,30,1\nclerk,41,0\ncook,52,1\n", "no header"),
         (b"0.5,1\n0.7,2\n", "no header"),
@@ -93,7 +98,7 @@ def test_another_column_settles_the_decimal_mark(tmp_path):
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     st.lists(
-        st.tuples(st.floats(-1e6, 1e6), st.text("ab,;\"' é\n", max_size=5)), min_size=2, max_size=8
+        st.tuples(st.floats(-1e6, 1e6), st.text("ab,;\"' é", max_size=5)), min_size=2, max_size=8
     ),
     st.sampled_from([(",", "."), (";", ","), ("\t", "."), ("\t", ",")]),
 )
@@ -101,6 +106,24 @@ def test_what_pandas_writes_is_read_back(tmp_path, rows, style):
     table = pd.DataFrame([(x, f"w{text}w", 0.5) for x, text in rows], columns=["x", "text", "half"])
     table.to_csv(tmp_path / "t.csv", sep=style[0], decimal=style[1], index=False)
     assert_frame_equal(read_table(tmp_path / "t.csv").reset_index(drop=True), table)
+
+
+def test_money_dates_and_booleans_are_alike_in_csv_and_parquet(tmp_path):
+    (tmp_path / "t.csv").write_text(
+        'pay,day,ok,note\n"$1,200.50",1970-01-03,true,"a\nb"\n$7,,false,c\n'
+    )
+    typed = {
+        "pay": [Decimal("1200.50"), Decimal(7)],
+        "day": [date(1970, 1, 3), None],
+        "ok": [True, False],
+        "note": ["a\nb", "c"],
+    }
+    pd.DataFrame(typed, [5, 3]).to_parquet(tmp_path / "t.parquet")
+    expected = pd.DataFrame(
+        typed | {"pay": [1200.5, 7], "day": [2, np.nan], "ok": ["true", "false"]}
+    )
+    for name in ("t.csv", "t.parquet"):
+        assert_frame_equal(read_table(tmp_path / name).reset_index(drop=True), expected)
 
 
 def test_batches_cover_the_file_and_keep_row_numbers(tmp_path, monkeypatch):

@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,7 @@ from llpbench.bags import Bags
 from llpbench.experiment import metrics
 from llpbench.experiment.config import Split
 from llpbench.experiment.folds import splits
+from llpbench.files import write_text
 
 STABLE = ["dataset", "bagging", "method", "repeat", "fold", "auc", "accuracy", "params"]
 
@@ -113,7 +116,37 @@ def test_failures_are_alone_shown_and_tried_again(config, cli, monkeypatch):
 
     monkeypatch.setenv("MENDED", "1")
     again = llpbench.run(path, "run", only={"method": "raises"}).results
-    assert list(again[again.status == "ok"].method) == ["scribbles", "raises", "tuned"]
+    assert list(again.status[:5]) == ["ok", "ok", "failed", "failed", "ok"]
+
+
+def test_each_config_gets_its_own_plugin_and_an_edit_to_what_it_imports_counts(config, tmp_path):
+    path = config(methods=[{"name": "own", "estimator": "own:Own"}], protocol={"holdout": 0.3})
+
+    def accuracy(folder, sign):
+        shutil.copytree(
+            tmp_path,
+            folder,
+            ignore=lambda _, names: {*names} - {path.name, "my_methods.py"},
+            dirs_exist_ok=True,
+        )
+        write_text(Path(folder, "parts", "sign.py"), f"SIGN = {sign:+}")
+        Path(folder, "own.py").write_text(
+            "from functools import partialmethod\nfrom my_methods import Regression\n"
+            "from parts.sign import SIGN\n"
+            "class Own(Regression):\n    __init__ = partialmethod(Regression.__init__, SIGN)\n"
+        )
+        return llpbench.run(Path(folder, path.name), "run", jobs=1).results.accuracy[0]
+
+    right = accuracy("a", 1)
+    assert right > 0.7
+    assert accuracy("b", -1) == accuracy("a", -1) == pytest.approx(1 - right, abs=1e-5)
+
+
+def test_a_folder_with_someone_elses_results_is_left_alone(config):
+    write_text(Path("run", "results.csv"), "mine")
+    with pytest.raises(llpbench.InputError, match="is not from llpbench"):
+        llpbench.run(config(), "run")
+    assert Path("run", "results.csv").read_text() == "mine"
 
 
 def test_only_what_is_missing_or_stale_is_computed(config, tmp_path, monkeypatch):

@@ -46,7 +46,11 @@ def fit_files(
         bags.require_signal()
     except NoSignalError as error:
         raise NoSignalError(f"{proportions} cannot support a model. {error}") from None
-    say(f"Fitting {method} to {len(ids):,} rows in {len(bags.sizes):,} bags...")
+    numbers = [name for name, column in features.items() if is_numeric(column)]
+    levels = [f"{name} ({features[name].nunique():,})" for name in features if name not in numbers]
+    say(f"Read {len(ids):,} rows in {len(bags.sizes):,} bags. Classes: {some(bags.classes, 9)}.")
+    say(f"Numbers: {some(numbers, 20) or 'none'}. Categories: {some(levels, 20) or 'none'}.")
+    say(f"Fitting {method}...")
     model = TableModel.train(bags, method, seed)
     say("Testing it on held-out bags...")
     trust = assess(model, bags, seed)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 
 from llpbench.bags import Array, Bags
+from llpbench.data.cells import Typer
 from llpbench.data.encoding import Encoder
 from llpbench.data.readers import find_column
 from llpbench.errors import InputError, suggest
@@ -48,7 +50,7 @@ class TableModel:
 
     def predict_proba(self, table: pd.DataFrame) -> Array:
         """(m, K) probabilities, in the order of `classes`."""
-        table = self.features(table)
+        table = Typer(Path("The table")).typed(self.features(table), (), self.encoder.numbers)
         return self.estimator.predict_proba(
             table if self.estimator.encodes else self.encoder.transform(table)
         )

@@ -10,10 +10,10 @@ import pandas as pd
 
 from llpbench.analysis.model import TableModel
 from llpbench.analysis.proportions import bag_ids, join
-from llpbench.bags import Array
+from llpbench.bags import ROUNDING, Array
 from llpbench.console import say
 from llpbench.data.readers import column_key, find_column, read_batches
-from llpbench.errors import InputError, some
+from llpbench.errors import InputError
 from llpbench.text import for_spreadsheet, printable
 
 # Columns that are carried along, and the (m, K) probabilities of their rows.
@@ -55,30 +55,38 @@ def predict_file(
 
 
 def write_csv(tables: Iterable[pd.DataFrame], stream: IO[str], terminal: bool = False) -> None:
+    quoted = 0
     for number, table in enumerate(tables):
         table = table.rename(columns=for_spreadsheet)
         for position, (_, column) in enumerate(table.items()):
             if column.dtype.kind == "O" and column.astype("str").str.match("['=+@\t\r-]").any():
-                table.isetitem(position, column.astype("str").map(for_spreadsheet, "ignore"))
+                safe = column.astype("str").map(for_spreadsheet, "ignore")
+                quoted += int((safe.str.len() > column.str.len()).sum())
+                table.isetitem(position, safe)
         text = table.to_csv(header=number == 0, index=False, lineterminator="\n")
         stream.write(printable(text) if terminal else text)
+    if quoted:
+        say(f"{quoted:,} values got a leading ', or a spreadsheet would run them as formulas.")
 
 
 def _scored(
     model: TableModel, path: Path, carried: list[str], optional: list[str]
 ) -> Iterator[Scored]:
     unseen: Counter[str] = Counter()
-    count = 0
+    count, first, last, has_ids = 0, 0, 0, False
     for typed, raw in read_batches(path, model.encoder.numbers):
         present = set(map(column_key, raw))
         wanted = [name for name in carried if name not in optional or column_key(name) in present]
         features = model.features(typed, path)
         for name in model.encoder.levels:
             unseen[name] += int((model.encoder.codes(features[name]) < 0).sum())
-        count += len(raw)
+        count, has_ids = count + len(raw), bool(wanted)
+        first, last = first or raw.index[0], raw.index[-1]
         yield raw[[find_column(raw, name, path) for name in wanted]], model.predict_proba(features)
     if not count:
         raise InputError(f"{path} has no rows of data. Export it again.")
+    if not has_ids and (empty := last - first + 1 - count):
+        say(f"Skipped {empty:,} empty rows of {path}. To match predictions to rows, give --id.")
     for name, rows in (+unseen).items():
         say(f"In {rows:,} of {count:,} rows, {name!r} has a level that the model does not know.")
 
@@ -92,10 +100,16 @@ def _conditioned(
     tables, priors = zip(*scored, strict=True)
     table, prior = pd.concat(tables), np.concatenate(priors)
     bags = join(prior, bag_ids(table.iloc[:, -1], rows), rows, proportions, noisy)
-    if [*map(column_key, bags.classes)] != [*map(column_key, model.classes)]:
+    bags.require_classes(model.classes)
+    if (
+        not noisy
+        and (
+            np.abs(bags.counts - bags.counts.round()) > ROUNDING * bags.sizes[:, None] + 1e-9
+        ).any()
+    ):
         raise InputError(
-            f"{proportions} has the classes {some(bags.classes, 9)}, but the model has "
-            f"{some(model.classes, 9)}. Lay it out like the file that the model was fitted to."
+            f"The shares in {proportions} cannot be those of the rows in {rows}: some give a "
+            "fraction of a row. Conditioning needs every row of each bag, or else --noisy."
         )
     yield table.iloc[:, :-1], count_posteriors(prior, bags)
 

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from llpbench.bags import ROUNDING, Array, Bags, Matrix
+from llpbench.bags import ROUNDING, Bags, Matrix
 from llpbench.data.cells import Typer
 from llpbench.data.encoding import factorize, is_numeric
 from llpbench.data.readers import column_key, find_column, read_table
 from llpbench.errors import InputError, some
+from llpbench.solvers.noise import unrounded
 
 _NOISY = " If the counts have noise added, say so with --noisy."
 
@@ -59,7 +59,8 @@ def join(X: Matrix, ids: pd.Series, rows_path: Path, path: Path, noisy: bool) ->
         lambda _: f"{rows_path} has no rows in it. Add them, or delete this row.",
     )
     shares = _Shares(path, table, listed.map(sizes), rows_path, noisy, require).read()
-    return Bags.build(X, ids, shares.set_axis(listed))
+    bags = Bags.build(X, ids, shares.set_axis(listed))
+    return bags if noisy else unrounded(bags)
 
 
 class _Shares:
@@ -80,6 +81,8 @@ class _Shares:
 
     def read(self) -> pd.DataFrame:
         sizes = self.sizes
+        if "count" in self.named and self._numbers(self.named["count"]).eq(sizes).all():
+            self.named["size"] = self.named.pop("count")  # it counts all the rows
         for key in {"size", "total"} & set(self.named):
             self._require_size(self._numbers(self.named.pop(key)))
         if "count" in self.named:
@@ -89,7 +92,7 @@ class _Shares:
                 self.require(agree, lambda _: "`count` and `proportion` disagree. Keep one column.")
             return shares.to_frame()
         if "proportion" in self.named:
-            return self._unrounded(self._shares(self.named["proportion"]).to_frame())
+            return self._shares(self.named["proportion"]).to_frame()
         return self._by_class()
 
     def _require_size(self, stated: pd.Series) -> None:
@@ -117,26 +120,29 @@ class _Shares:
         totals = sum(map(self._numbers, classes), 0 * self.sizes)
         as_counts, as_shares = ((totals / whole - 1).abs().median() for whole in (self.sizes, 1))
         listing = some(classes, 9)
+        # Noise moves single totals, but not the typical one: that takes a wrong column.
+        plausible = min(abs((totals / whole).median() - 1) for whole in (self.sizes, 1)) < 0.4
+        excused, hint = self.noisy and plausible, _NOISY * bool(plausible)
         if as_counts < as_shares or (totals > 1.5).mean() > 0.5:
             counts = pd.concat(map(self._counts, classes), axis=1)
             self.require(
-                (totals == self.sizes) | self.noisy,
+                (totals == self.sizes) | excused,
                 lambda row: (
                     f"the counts of {listing} sum to {totals[row]:.10g}, but "
                     f"{self.rows_path} has {self.sizes[row]:,} rows in it. Give every class and "
-                    f"no other numbers, or shares such as 0.35 or 35%.{_NOISY}"
+                    f"no other numbers, or shares such as 0.35 or 35%.{hint}"
                 ),
             )
             return self._normalised(counts)
         shares = pd.concat(map(self._shares, classes), axis=1)
         self.require(
-            ((totals - 1).abs() <= ROUNDING * len(classes) + 1e-9) | self.noisy,
+            ((totals - 1).abs() <= ROUNDING * len(classes) + 1e-9) | excused,
             lambda row: (
                 f"the shares of {listing} sum to {totals[row]:.4g}, not 1. Correct them, or "
                 "add the missing class."
             ),
         )
-        return self._normalised(self._unrounded(shares))
+        return self._normalised(shares)
 
     def _numbers(self, name: str) -> pd.Series:
         values = Typer(self.path).typed(self.table[[name]], (), [name])[name].astype(float)
@@ -166,14 +172,6 @@ class _Shares:
             ),
         )
         return shares.clip(0, 1)
-
-    def _unrounded(self, shares: pd.DataFrame) -> pd.DataFrame:
-        """If every share is a whole count's, rounded (0.33 of 3 rows), those counts' shares."""
-        values, sizes = shares.to_numpy(), self.sizes.to_numpy()[:, None]
-        exact: Array = (values * sizes).round() / sizes
-        digits = next((k for k in range(2, 9) if np.allclose(values, values.round(k), 0, 1e-12)), 9)
-        whole = np.allclose(values, exact, 0, 0.5001 * 10.0**-digits) and not self.noisy
-        return pd.DataFrame(exact, shares.index, shares.columns) if whole else shares
 
     def _normalised(self, amounts: pd.DataFrame) -> pd.DataFrame:
         amounts = amounts.add(amounts.sum(axis=1) == 0, axis=0)  # noise can erase every count

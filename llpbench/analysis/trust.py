@@ -7,15 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from llpbench.analysis.model import TableModel
 from llpbench.bags import Array, Bags
 from llpbench.data.encoding import is_numeric, level_name
 from llpbench.errors import NoSignalError
 from llpbench.methods.selection import fold_of_rows
-from llpbench.report.stats import FEWEST_PAIRS, wilcoxon
 
 FOLDS, ENOUGH_BAGS = 5, 50  # folds are run until this many bags have been held out
+FEWEST_BAGS = 6
 SAMPLE, MOST_TRIED, MOST_SHOWN = 2000, 100, 6
 
 
@@ -26,7 +27,7 @@ class Trust:
     held_out: int  # bags
     error: float  # the model's proportion error on them
     constant_error: float  # that of the other bags' overall proportions
-    p: float  # of Wilcoxon's test between the two, over bags
+    p: float  # of a paired t-test between the two, over bags
     spread: float  # the standard deviation of the bags' proportions
     chance_spread: float  # what it would be if rows fell into bags at random
     explained: float  # the share of the labels' variance that lies between bags
@@ -40,7 +41,7 @@ class Trust:
                 "The data cannot support this model: on bags that it has not seen, it does no "
                 "better than a constant guess. Do not rely on its predictions."
             )
-        if self.held_out < FEWEST_PAIRS:
+        if self.held_out < FEWEST_BAGS:
             return f"With {self.bags} bags the model cannot be tested. Treat it as a guess."
         if self.p >= 0.05:
             return (
@@ -90,12 +91,19 @@ def assess(model: TableModel, bags: Bags, seed: int) -> Trust:
         held_out=len(sizes),
         error=error,
         constant_error=constant_error,
-        p=wilcoxon(errors[:, 0] - errors[:, 1]),
+        p=_p_value(sizes * (errors[:, 0] - errors[:, 1])),
         spread=np.sqrt(between),
         chance_spread=np.sqrt(total * (n - 1) / (m - 1)),
         explained=between / total,
         drivers=_drivers(model, bags.X, np.random.default_rng(seed)),
     )
+
+
+def _p_value(gaps: Array) -> float:
+    if len(gaps) < FEWEST_BAGS:
+        return 1.0
+    t = gaps.mean() / (stats.sem(gaps) + 1e-12)
+    return float(2 * stats.t.sf(abs(t), len(gaps) - 1))
 
 
 def _held_out_errors(method: str, bags: Bags, seed: int) -> tuple[Array, Array]:

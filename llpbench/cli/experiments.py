@@ -1,5 +1,6 @@
 """llpbench run, report and check."""
 
+import shlex
 import shutil
 import sys
 import textwrap
@@ -70,8 +71,11 @@ def run(
 
     if not done.results.empty:
         print(render(done, tables=[done.metric], **_terminal()), end="")
-    say(f"The results are in {done.folder}; `llpbench report` shows every table.")
-    raise Exit(int((done.results.status == "failed").any()))
+    say(f"For every table: llpbench report {shlex.quote(str(done.folder))}")
+    failed = done.results[done.results.status == "failed"]
+    for key, values in chosen.items():
+        failed = failed[failed[key].astype(str).isin(values)]
+    raise Exit(int(len(failed) > 0))
 
 
 def report(
@@ -101,6 +105,8 @@ def report(
     done = Run.load(run_dir or latest_run())
     if out and out.name in OWN_FILES and out.resolve().parent == done.folder.resolve():
         raise InputError(f"{out} is part of the run. Give another --out.")
+    if out and out.suffix.lower() in (".yaml", ".yml", ".pdf", ".png", ".xlsx", ".parquet", ".gz"):
+        raise InputError(f"A report is text. End --out in .txt, {', '.join(_BY_SUFFIX)}.")
     kind = format or _BY_SUFFIX.get(out.suffix.lower() if out else "", "text")
     options = {} if out else _terminal()
     text = render(

@@ -87,6 +87,8 @@ def predict(
     """Predict each row's class, or the rates in subgroups, as CSV."""
     if out:
         _check_output(out, model, rows, proportions)
+        if out.suffix.lower() in (".parquet", ".xlsx", ".gz", ".bz2", ".xz", ".zip"):
+            raise InputError("Predictions are plain CSV. End --out in .csv.")
     from llpbench.analysis.model import TableModel
     from llpbench.analysis.modelfile import load
     from llpbench.analysis.predict import predict_file, write_csv

@@ -42,6 +42,9 @@ class Typer:
             wanted = name not in text if numeric is None else name in numeric
             if not wanted or pd.api.types.is_numeric_dtype(cells):
                 continue
+            if (days := _days(cells)) is not None:
+                columns[name] = days
+                continue
             readings = self._readings(cells.astype("str"), must=numeric is not None)
             if len(readings) == 1:
                 ((mark, columns[name]),) = readings.items()
@@ -57,9 +60,9 @@ class Typer:
 
     def _readings(self, cells: pd.Series, must: bool) -> dict[str, pd.Series]:
         """The column's numbers under each decimal mark that fits it ("" where it shows none)."""
-        sample = cells.dropna().head(500)
+        sample = _sample(cells)
         if not must and len(sample):
-            if sample.str.fullmatch(r"0\d+").any():  # postal codes and the like
+            if cells.str.fullmatch(r"0\d+").any():  # postal codes and the like
                 return {}
             if not sample.str.contains(r"^[^\pL]*\pN").any() and not _missing(sample).all():
                 return {}
@@ -77,6 +80,7 @@ class Typer:
         """Each distinct spelling is read once."""
         codes, distinct = pd.factorize(cells.mask(_missing(cells)))
         spelled = pd.Series(distinct).str.normalize("NFKC").str.lower().str.replace("−", "-")
+        spelled = spelled.str.replace(" ?[$€£¥] ?", "", regex=True)
         fits = {mark: spelled.str.fullmatch(pattern) for mark, pattern in _PATTERNS.items()}
         readings = {
             mark: pd.Series(np.r_[_numbers(spelled, mark), np.nan][codes], cells.index)
@@ -112,6 +116,25 @@ class Typer:
             f"{self.path}, row {cells.index[0]}, column {cells.name!r}: "
             f"{some(cells.head(1))} {complaint}."
         )
+
+
+def _sample(cells: pd.Series) -> pd.Series:
+    present = cells.dropna()
+    return present.iloc[:: max(1, len(present) // 500)]
+
+
+def _days(cells: pd.Series) -> pd.Series | None:
+    """Times, and dates written year first, as days since 1970. Other orders are ambiguous."""
+    if cells.dtype.kind != "M":
+        dated = _sample(cells).astype("str").str.match(r"\d{4}-\d\d-\d\d")
+        if dated.empty or dated.mean() < 0.9:
+            return None
+    try:
+        present = cells if cells.dtype.kind == "M" else cells.mask(_missing(cells.astype("str")))
+        times = pd.to_datetime(present, format="ISO8601", utc=True)
+    except ValueError:
+        return None
+    return (times - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
 
 
 def _missing(cells: pd.Series) -> pd.Series:

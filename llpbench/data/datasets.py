@@ -42,7 +42,7 @@ class Source(Strict):
     simulate: Literal["two_bags", "shifted_bags"] | None = None
     shift: float = 0
     target: str | None = None
-    positive: str | None = None
+    positive: Annotated[str, BeforeValidator(str)] | None = None
     header: bool = True
     drop: Annotated[list[str], Listed] = []
     categorical: Annotated[list[str], Listed] = []
@@ -111,15 +111,16 @@ def load(source: Source, say: Callable[[str], object] = str) -> Dataset:
     def named(names: list[str]) -> list[str]:
         return [find_column(table, name, where) for name in names]
 
-    coded = {*named(source.categorical + (entry.categorical if entry else []))} - {
-        *named(source.numeric)
-    }
+    if source.path:
+        say(f"{source.name}: the target is {target!r}, with the classes {some(classes, 9)}.")
+    numeric = named(source.numeric)
+    coded = {*named(source.categorical + (entry.categorical if entry else []))} - {*numeric}
     features = table.drop(columns=[target, *named(source.drop + (entry.drop if entry else []))])
     features = features.reset_index(drop=True)
     for name, column in list(features.items()):
         if name in coded or (entry and not is_numeric(column)):
             features[name] = column.astype("category")
-        elif not entry and is_row_id(column):
+        elif not entry and name not in numeric and is_row_id(column):
             say(
                 f"{where}: left out {name!r}, since its values name rows rather than describe them."
             )
@@ -155,11 +156,19 @@ def _labels(column: pd.Series, positive: str | None, where: object) -> tuple[Arr
             f"{where}: the target {column.name!r} holds {some(classes, 3)}, which are not 2 to "
             f"{MOST_CLASSES} classes. Name the label column with `target`."
         )
+    if unknown := {"?", "NA", "N/A", "NaN", "nan", "null", "NULL"} & {*classes} - {positive}:
+        raise InputError(
+            f"{where}: some labels are {some(unknown)}. Fill them in, or delete the rows."
+        )
     if len({name.casefold() for name in classes}) < len(classes) and max(map(len, classes)) > 1:
         raise InputError(f"{where}: the classes {some(classes)} differ only in case. Use one form.")
     labels = pd.Index(classes).get_indexer(names)[codes]
     if positive is None:
         return labels, classes
+    positive = next(
+        (name for name in classes if name.casefold() == positive.casefold() and len(name) > 1),
+        positive,
+    )
     if positive not in classes:
         raise InputError(f"{where} has no class {positive!r}. {suggest(positive, classes)}")
     return (labels == classes.index(positive)).astype(np.int64), [f"not {positive}", positive]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
@@ -63,6 +64,7 @@ def text_batches(
         ):
             table = batch.to_pandas().set_axis(pd.RangeIndex(next_row, next_row + len(batch)))
             next_row += len(batch)
+            _require_closed_quotes(table, path, separator)
             table = table.apply(_trimmed).dropna(how="all").set_axis(names, axis=1)
             yield table.loc[:, table.columns != ""]
     except pa.ArrowInvalid as error:
@@ -78,6 +80,22 @@ def text_batches(
             raise
 
 
+def _require_closed_quotes(table: pd.DataFrame, path: Path, separator: str) -> None:
+    """A stray quote makes one value of the rows after it, which shows in their separators."""
+    for _, cells in table.items():
+        cells = cells[cells.str.contains("\n", regex=False)]
+        breaks, marks = cells.str.count("\n"), cells.str.count(re.escape(separator))
+        rows_inside = (breaks - cells.str.endswith("\n")) * (table.shape[1] - 1)
+        swallowed = (
+            (rows_inside > 0) & (marks >= rows_inside) & ((breaks > 1) | (marks == rows_inside))
+        )
+        if swallowed.any():
+            raise InputError(
+                f"{path}, row {swallowed.idxmax()}: a value opens with a quote that does not close "
+                "on its line, and takes in the rows below. Remove the quote."
+            )
+
+
 def _trimmed(text: pd.Series) -> pd.Series:
     text = text.str.strip()
     if text.str.startswith('"').any():  # quotes that came after a space
@@ -90,8 +108,8 @@ def _find_header(
 ) -> tuple[int, list[str]]:
     """The number of lines above the data, and the column names.
 
-    The table starts at the first row that is as wide as most rows, and has a name for each column
-    that has values (but the first: pandas and R leave their row numbers unnamed). Titles are above.
+    The table starts at the first row that is as wide as most rows, and is mostly filled in. It must
+    name each column that has values, but the first: pandas and R leave their row numbers unnamed.
     """
     reader = csv.reader(io.StringIO("".join(head)), delimiter=separator, skipinitialspace=True)
     rows = [([cell.strip() for cell in row], reader.line_num) for row in reader]
@@ -107,12 +125,15 @@ def _find_header(
 
     def is_title(row: tuple[list[str], int]) -> bool:
         unnamed = [j for j in range(width) if used[j] and not row[0][j]]
-        return bool(unnamed) and (unnamed != [0] or sum(used) < 3)
+        return len(unnamed) >= sum(used) / 2
 
     titles = len(list(takewhile(is_title, rows)))
     names, line = rows[titles % len(rows)]
-    if titles == len(rows) or _is_data(
-        names, [cells for cells, _ in rows[titles + 1 :]], titles > 0
+    unnamed = any(used[j] and not names[j] for j in range(1, width))
+    if (
+        unnamed
+        or titles == len(rows)
+        or _is_data(names, [cells for cells, _ in rows[titles + 1 :]], titles > 0)
     ):
         raise InputError(
             f"{path}: found no header that names every column; row {line} begins "
@@ -129,5 +150,7 @@ def _is_data(names: list[str], below: list[list[str]], skipped: bool) -> bool:
     if numbers.empty:
         return False
     recurs = any(row[j] == names[j] for row in below for j in words)
-    jumbled = len(numbers) > 3 and not numbers.is_monotonic_increasing
+    jumbled = len(numbers) > 3 and not (
+        numbers.is_monotonic_increasing or numbers.is_monotonic_decreasing
+    )
     return bool(skipped or recurs or jumbled or (numbers % 1 != 0).any())

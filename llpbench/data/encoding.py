@@ -18,6 +18,7 @@ Scaling = Literal["standard", "range", "none"]
 
 MOST_LEVELS = 1000  # in a column with more, only levels that hold 1 row in this many are kept
 MOST_DENSE = 500_000  # entries; a larger matrix is sparse if that makes it smaller
+_ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|index|key|row|serial|nr|no|number)\.?)$|[a-z]I[dD]$")
 _PLAIN_MARKS = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
 
@@ -42,8 +43,9 @@ def with_one_spelling(column: pd.Series, say: Callable[[str], object]) -> pd.Ser
     """The column as a category, in which `Cook` and `cook.` take the commoner spelling. Codes of
     one or two letters stay apart, since case may be their meaning, as in genotypes."""
     codes, names = factorize(column)
-    counts, spelling = np.bincount(codes, minlength=len(names)), {}
-    for j in np.lexsort((names, -counts)):
+    counts = np.bincount(codes, minlength=len(names))
+    spelling: dict[str, str] = {}
+    for j in sorted(range(len(names)), key=lambda j: (-counts[j], names[j])):
         key = _loosely(names[j])
         first = spelling.setdefault(key if len(key) > 2 or key == "no" else names[j], names[j])
         if first != names[j] and len(names) <= MOST_LEVELS:
@@ -63,15 +65,16 @@ def factorize(column: pd.Series) -> tuple[Array, list[str]]:
 def is_row_id(column: pd.Series) -> bool:
     """Whether a column names rows rather than describes them. Such a column can leak how the
     file was sorted."""
-    m, head = len(column), column.head(5000).dropna()
-    if m < 20 or len(head) < 20 or head.nunique() < 0.9 * len(head):
+    sample = column.iloc[:: max(1, len(column) // 5000)].dropna()
+    if len(sample) < 20 or sample.nunique() < 0.9 * len(sample):
         return False
-    if not is_numeric(column):
-        return bool(column.nunique() > 0.9 * m)
-    if (head % 1 != 0).any() or not column.is_unique:
+    if is_numeric(column) and (sample % 1 != 0).any():
         return False
-    named = re.search(r"(?i:(^|[^a-z])(id|index|key))$|[a-z]I[dD]$", str(column.name))
-    return bool(named or column.max() - column.min() < 2 * m or column.is_monotonic_increasing)
+    distinct = column.dropna().unique()
+    if len(distinct) < 0.9 * len(column) or not is_numeric(column):
+        return len(distinct) >= 0.9 * len(column)
+    steps = np.diff(np.sort(np.asarray(distinct, float)))
+    return bool(_ID_NAME.search(str(column.name)) or np.mean(steps == steps.min()) > 0.8)
 
 
 @dataclass
@@ -116,7 +119,10 @@ class Encoder:
     def codes(self, column: pd.Series) -> Array:
         """The position of each row's level among the column's known ones, or -1."""
         known = self.levels[column.name]
-        position = {_loosely(level): j for j, level in enumerate(known)}
+        # pandas reads the code 007 as the number 7.
+        position = {level.lstrip("0"): j for j, level in enumerate(known) if level.isdecimal()}
+        position.pop("", None)
+        position |= {_loosely(level): j for j, level in enumerate(known)}
         position |= {level: j for j, level in enumerate(known)}
         codes, names = factorize(column)
         found = [

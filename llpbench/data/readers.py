@@ -72,7 +72,8 @@ def read_file(
     table = pd.concat(parts)
     del parts
     keys = set(map(column_key, text))
-    kept = [name for name in table if column_key(name) in keys or table[name].dtype != "str"]
+    plain = table.select_dtypes(["str", "datetime", "datetimetz"])  # other types are the file's own
+    kept = [name for name in table if column_key(name) in keys or name not in plain]
     return typer.typed(table, kept)
 
 
@@ -154,10 +155,21 @@ def _by_format(path: Path, typer: Typer, header: bool, target: str | None) -> It
 def _parquet(stream: IO[bytes]) -> Iterator[pd.DataFrame]:
     first = 1
     for batch in pa.parquet.ParquetFile(stream).iter_batches(2**19):
-        table = batch.to_pandas()
-        table = table.reset_index(drop=not any(table.index.names)).rename(columns=str)
+        table = batch.cast(pa.schema(map(_plain_field, batch.schema))).to_pandas(
+            date_as_object=False
+        )
+        table = table.loc[:, ~table.columns.str.startswith("__index_level_")]  # pandas' row numbers
         yield table.set_axis(pd.RangeIndex(first, first + len(table)))
         first += len(table)
+
+
+def _plain_field(field: pa.Field) -> pa.Field:
+    """The type that a CSV export of the column would be read as."""
+    if pa.types.is_nested(field.type):
+        raise ValueError(f"column {field.name!r} holds lists or records. Flatten or remove it.")
+    if pa.types.is_boolean(field.type):
+        return field.with_type(pa.string())
+    return field.with_type(pa.float64()) if pa.types.is_decimal(field.type) else field
 
 
 def _arff(path: Path, text: str, target: str | None) -> pd.DataFrame | SparseTable:
@@ -196,8 +208,11 @@ def _libsvm(lines: list[str]) -> pd.DataFrame | SparseTable:
         pairs = [pair for pair in fields[1:] if not pair.startswith("qid:")]
         return " ".join(fields[:1] + sorted(pairs, key=lambda pair: int(pair.partition(":")[0])))
 
-    X, y = load_svmlight_file(io.BytesIO("\n".join(map(in_order, lines)).encode()))
+    text = "\n".join(map(in_order, lines))
+    X, y = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
+    first = 0 if X[:, 0].nnz else 1  # a column is named by its index, whichever the file starts at
+    X = X[:, first:]
     if X.shape[1] > MOST_COLUMNS or X.shape[0] * X.shape[1] > 1e8:
         return SparseTable(sparse.csr_array(X), pd.Series(y))
-    names = [f"f{j + 1}" for j in range(X.shape[1])] + [LIBSVM_TARGET]
+    names = [f"f{j + first}" for j in range(X.shape[1])] + [LIBSVM_TARGET]
     return pd.DataFrame(np.c_[X.toarray(), y], range(1, len(y) + 1), names)

@@ -32,16 +32,16 @@ def connect(address: str) -> Iterator[Any]:
         yield client
 
 
-def run_on(client: Any, tasks: list[Task], time_limit: float | None) -> Generator[Row, None, None]:
+def run_on(
+    client: Any, tasks: list[Task], plugin_files: set[Path], time_limit: float | None
+) -> Generator[Row, None, None]:
     """Each dataset, and the modules beside the config, go to each worker once. The scheduler keeps
     them, so a worker that joins later or replaces a dead one gets them too."""
     from distributed import WorkerPlugin
 
     files = {f"data/{path.name}": path.read_bytes() for path in {task.data for task in tasks}}
-    if any(task.job.method.estimator for task in tasks):
-        folder = tasks[0].job.folder
-        for path in fingerprint.modules_in(folder):
-            files[f"code/{path.relative_to(folder).as_posix()}"] = path.read_bytes()
+    for path in plugin_files:
+        files[f"code/{path.relative_to(tasks[0].job.folder).as_posix()}"] = path.read_bytes()
     name = f"llpbench-{tasks[0].data.parent.name}"
 
     class Files(WorkerPlugin):

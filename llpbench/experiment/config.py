@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -114,9 +113,3 @@ def find_config(name: str | Path) -> Path:
 
 def load_config(path: Path) -> Config:
     return yaml_file.load(path, Config, name=path.stem)
-
-
-def import_from(folder: Path) -> None:
-    """Let `estimator:` name a file in this folder. Installed packages come first."""
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))

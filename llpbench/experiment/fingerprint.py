@@ -3,7 +3,6 @@
 import hashlib
 import os
 import platform
-import sys
 from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
@@ -51,19 +50,6 @@ def versions() -> dict[str, str]:
 @cache
 def of_own_code() -> str:
     return digest(versions(), of_files(p for code in _COMPUTING_CODE for p in PACKAGE.glob(code)))
-
-
-def modules_in(folder: Path) -> set[Path]:
-    """The Python files that can be imported from a folder."""
-    packages = [marker.parent for marker in folder.glob("*/__init__.py")]
-    return {*folder.glob("*.py"), *(file for one in packages for file in one.rglob("*.py"))}
-
-
-def of_plugin(estimator: str, folder: Path) -> str:
-    """Its package or file, and the modules beside the config, which it may import."""
-    top = sys.modules[estimator.partition(":")[0].partition(".")[0]]
-    own = {file for path in getattr(top, "__path__", []) for file in Path(path).rglob("*.py")}
-    return of_files(own | modules_in(folder) | {Path(getattr(top, "__file__", None) or folder)})
 
 
 def environment() -> dict[str, object]:

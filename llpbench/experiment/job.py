@@ -17,8 +17,9 @@ import numpy as np
 from llpbench.bags import Array, Bags, Matrix
 from llpbench.errors import InputError
 from llpbench.experiment import metrics
-from llpbench.experiment.config import MethodSpec, Protocol, Split, import_from
+from llpbench.experiment.config import MethodSpec, Protocol, Split
 from llpbench.experiment.folds import Fold, FoldId, splits
+from llpbench.experiment.plugins import import_from
 from llpbench.files import PACKAGE
 from llpbench.methods import adapter, selection
 from llpbench.methods.adapter import Learner
@@ -51,7 +52,8 @@ class Job:
 
     def prepare(self) -> None:
         """Import the method, which is not part of the job's time."""
-        import_from(self.folder)
+        if self.method.estimator:
+            import_from(self.folder)
         self.method.resolve().load()
 
     def run(self, data: Path) -> Row:

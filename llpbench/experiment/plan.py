@@ -17,18 +17,18 @@ from llpbench.data.bagging import Bagging
 from llpbench.data.datasets import Dataset, Source, load
 from llpbench.data.readers import column_key, find_column
 from llpbench.errors import InputError, UnavailableError, suggest
-from llpbench.experiment import fingerprint, yaml_file
+from llpbench.experiment import fingerprint, plugins, yaml_file
 from llpbench.experiment.config import (
     Config,
     MethodSpec,
     Split,
     find_config,
-    import_from,
     load_config,
 )
 from llpbench.experiment.folds import FoldId
 from llpbench.experiment.job import Job
 from llpbench.methods.adapter import Learner, grid_points
+from llpbench.report import published
 
 MOST_JOBS = 1_000_000
 MOST_GRID_POINTS = 100_000
@@ -60,6 +60,9 @@ class Plan:
                 if name in names[:position]:
                     with self._at(key, position):
                         raise InputError(f"{name!r} is listed twice. Give each its own `name`.")
+        self._check_report()
+        self.ceilings: list[str] = []
+        self.plugin_files: set[Path] = set()  # those in the config's folder
         self._method_keys = {
             spec.name: self._method_key(position, spec)
             for position, spec in enumerate(self.config.methods)
@@ -93,10 +96,21 @@ class Plan:
         except InputError as error:
             raise InputError(yaml_file.mistake(self.path, place, str(error))) from None
 
+    def _check_report(self) -> None:
+        report, methods = self.config.report, [spec.name for spec in self.config.methods]
+        named: list[tuple[yaml_file.Place, str | None, list[str]]] = [
+            (("published",), report.published, list(published.catalogue()))
+        ]
+        for j, figure in enumerate(report.figures or []):
+            named.append((("figures", j), figure.relative_to, methods))
+        for place, name, known in named:
+            with self._at("report", *place):
+                if name and name not in known:
+                    raise InputError(f"there is no {name!r}. {suggest(name, known)}")
+
     def _method_key(self, position: int, spec: MethodSpec) -> str:
         method = spec.resolve()
-        import_from(self._folder)
-        with self._at("methods", position):
+        with self._at("methods", position), plugins.isolated(spec.estimator, self._folder) as files:
             try:
                 cls = method.load()
             except Exception as error:  # importing a plug-in runs its code
@@ -109,8 +123,11 @@ class Plan:
             grid = grid_points(method.grid)
             Learner(cls, dict(method.params)).check(grid)
             Learner(cls, {**method.params, **spec.search.params}).check(grid[:1])
-        plugin = spec.estimator and fingerprint.of_plugin(spec.estimator, self._folder)
-        return fingerprint.digest(spec, method, plugin, fingerprint.of_own_code())
+        self.ceilings += [spec.name] * getattr(cls, "supervised", False)
+        self.plugin_files |= {file for file in files if self._folder in file.parents}
+        return fingerprint.digest(
+            spec, method, fingerprint.of_files(files), fingerprint.of_own_code()
+        )
 
     def _tasks(self) -> Iterator[Task]:
         config, protocol, count = self.config, self.config.protocol, 0
@@ -196,7 +213,10 @@ def _checked(bagging: Bagging, dataset: Dataset, name: str, config: Config) -> B
             f"{bagging.name} needs more than the {int(m * (1 - held)):,} training rows of {name}."
         )
     columns = list(features) if isinstance(features, pd.DataFrame) else []
-    found = tuple(find_column(columns, column, name) for column in bagging.columns)
+    found = tuple(
+        find_column(columns, column, f"{name}, without its target and dropped columns,")
+        for column in bagging.columns
+    )
     if found and len(set(map(column_key, found))) == len(columns):
         raise InputError(f"{bagging.name} would leave {name} with no features.")
     return replace(bagging, columns=found, label=bagging.partition)

@@ -46,9 +46,9 @@ def run(
         plan, folder = _plan(config, out, only, fetch=True)
         client = scheduler and stack.enter_context(cluster.connect(scheduler))
         staging = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="llpbench-")))
-        todo = plan.stage(_missing(plan, store.stored_rows(folder)), staging)
+        todo = plan.stage(_missing(plan, _kept(plan, folder)), staging)
         stack.enter_context(store.locked(folder))
-        rows = store.stored_rows(folder)  # again: another run may have ended before the lock
+        rows = _kept(plan, folder)  # again: another run may have ended before the lock
         todo = [task for task in todo if task.key not in rows]
 
         if archive := store.begin(folder, _manifest(plan), _current(plan, rows)):
@@ -62,7 +62,9 @@ def run(
         if todo:
             limit = plan.config.time_limit
             done = (
-                cluster.run_on(client, todo, limit) if client else _here(workers, todo, jobs, limit)
+                cluster.run_on(client, todo, plan.plugin_files, limit)
+                if client
+                else _here(workers, todo, jobs, limit)
             )
             for row in _shown(stack.enter_context(closing(done)), todo, plan.config.name):
                 store.append(folder, row)
@@ -75,10 +77,8 @@ def dry_run(
     config: str | Path, out: str | Path | None, only: Mapping[str, Sequence[str]]
 ) -> list[Row]:
     """A row for each job, with the status `to run`, `done` or `no data yet`. Nothing is written."""
-    from llpbench.experiment import store
-
     plan, folder = _plan(config, out, only, fetch=False)
-    stored = store.stored_rows(folder)
+    stored = _kept(plan, folder)
     with tempfile.TemporaryDirectory(prefix="llpbench-") as staging:
         plan.stage(_missing(plan, stored), Path(staging))
     return [
@@ -97,6 +97,15 @@ def _plan(config: str | Path, out: str | Path | None, only: Any, fetch: bool) ->
     }
     plan = Plan(config, only, say, fetch)
     return plan, Path(out or RUNS / plan.config.name)
+
+
+def _kept(plan: Plan, folder: Path) -> dict[str, Row]:
+    """The stored results, without the failures that are now to be tried again."""
+    from llpbench.experiment.store import stored_rows
+
+    wanted = {task.key for task in plan.tasks if task.wanted}
+    rows = stored_rows(folder)
+    return {key: row for key, row in rows.items() if row["status"] == "ok" or key not in wanted}
 
 
 def _missing(plan: Plan, stored: dict[str, Row]) -> list[Task]:
@@ -122,11 +131,7 @@ def _manifest(plan: Plan) -> dict[str, Any]:
     return {
         "name": config.name,
         "methods": [method.name for method in config.methods],
-        "ceilings": [
-            method.name
-            for method in config.methods
-            if getattr(method.resolve().load(), "supervised", False)
-        ],
+        "ceilings": plan.ceilings,
         "cells": list(cells),
         "runs_per_cell": config.protocol.repeats * config.protocol.runs,
         "environment": environment(),

@@ -23,7 +23,7 @@ from llpbench.text import for_spreadsheet
 
 
 def stored_rows(folder: Path) -> dict[str, Row]:
-    """The successful results in the journal, by key."""
+    """The latest result of each job in the journal, by key."""
     rows = {}
     with suppress(FileNotFoundError), (folder / JOURNAL).open("rb") as journal:
         for line in journal:
@@ -54,21 +54,24 @@ def begin(folder: Path, manifest: dict[str, Any], rows: list[Row]) -> Path | Non
     """Start results.csv from the rows that are reused. If that would drop a result, the old
     files are first copied to a folder of their own, which is returned."""
     read_manifest(folder, damaged_ok=True)  # refuses a newer format
+    if (folder / RESULTS).exists() and not any(
+        (folder / own).exists() for own in (MANIFEST, JOURNAL)
+    ):
+        raise InputError(f"{folder / RESULTS} is not from llpbench. Give another --out.")
     archive = None
     if _holds_other_results(folder / RESULTS, {row.get("key") for row in rows}):
         archive = folder / "superseded" / f"{datetime.now():%Y%m%d-%H%M%S-%f}"
         for name in (RESULTS, MANIFEST):
             if (folder / name).exists():
                 write_text(archive / name, (folder / name).read_text("utf-8", "replace"))
-    write_results(folder, rows)
     write_text(folder / MANIFEST, json.dumps({"format": FORMAT, **manifest}, indent=1) + "\n")
+    write_results(folder, rows)
     return archive
 
 
 def append(folder: Path, row: Row) -> None:
-    if row["status"] == "ok":
-        with (folder / JOURNAL).open("a", encoding="utf-8") as journal:
-            journal.write("\n" + json.dumps(row))  # the line break first ends any torn line
+    with (folder / JOURNAL).open("a", encoding="utf-8") as journal:
+        journal.write("\n" + json.dumps(row))  # the line break first ends any torn line
     with (folder / RESULTS).open("a", encoding="utf-8", newline="") as results:
         results.write(_lines([row]))
 

@@ -111,9 +111,9 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
         from llpbench.solvers.counts import count_posteriors
 
         prior = self.predict_proba(X)
-        if isinstance(proportions, pd.DataFrame) and set(proportions) == set(self.classes_):
-            proportions = proportions[self.classes_]
-        return count_posteriors(prior, Bags.build(prior, bags, proportions))
+        given = Bags.build(prior, bags, proportions)
+        given.require_classes(self.classes_)
+        return count_posteriors(prior, given)
 
     def predict(self, X: Matrix) -> Array:
         scores = self.decision_function(X)

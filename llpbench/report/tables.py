@@ -204,6 +204,8 @@ def _notes(measure: Measure) -> list[str]:
     if ceilings := [name for name in run.ceilings if name in measure.methods]:
         notes.append(f"Trained on true labels, and not ranked: {', '.join(ceilings)}.")
     notes += ["The best is in bold.", *selection_notes(run)]
+    if any(measure.states.get(key) == "ok" for key in measure.mean.stack().loc[pd.isna].index):
+        notes.append("n/a: the method does not give this measure, or a fold's rows had one class.")
     if absent := len(run.cells) - len(measure.cells):
         notes.append(f"{absent} of the config's {len(run.cells)} cells have not been run.")
     if waiting := [name for name in run.methods if name not in measure.methods]:
