@@ -55,10 +55,11 @@ def test_alter_psvm_on_bags_of_one_is_svc(kernel):
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
-def test_invcal_is_svr_on_the_bag_means(kernel):
-    X, y = overlapping(400)
-    bags, p = np.arange(400) // 5, np.where(y[::5] > 0, 0.8, 0.2)  # so all tubes are equal
-    means = np.eye(80)[bags].T / 5
+@pytest.mark.parametrize("n", [80, 300])
+def test_invcal_is_svr_on_the_bag_means(kernel, n):
+    X, y = overlapping(5 * n)
+    bags, p = np.arange(5 * n) // 5, np.where(y[::5] > 0, 0.8, 0.2)  # so all tubes are equal
+    means = np.eye(n)[bags].T / 5
     K = X @ X.T if kernel == "linear" else np.exp(-0.2 * ((X[:, None] - X) ** 2).sum(axis=2))
     theirs = SVR(kernel="precomputed", C=2, epsilon=0.05 / 0.16, tol=1e-6)
     theirs.fit(means @ K @ means.T, logit(p))

@@ -4,10 +4,16 @@ import numpy as np
 from scipy import sparse
 from scipy.special import logit
 
-from llpbench.bags import Array, Bags
+from llpbench.bags import Array, Bags, Matrix
 from llpbench.methods.base import NonNegative, Positive, estimator
 from llpbench.methods.svm_base import KernelMachine
 from llpbench.solvers import kernels, svm
+from llpbench.solvers.svr_start import near_optimal_dual
+
+
+def _is_tall(means: Matrix) -> bool:
+    n, d = means.shape
+    return not sparse.issparse(means) and n > 100 and d < min(n, 1500)
 
 
 def _kernel_of_means(bags: Bags, name: str, gamma: float) -> kernels.Kernel:
@@ -15,7 +21,7 @@ def _kernel_of_means(bags: Bags, name: str, gamma: float) -> kernels.Kernel:
         means = bags.mean(bags.mean(kernels.gram(bags, gamma)).T)
         return kernels.Stored(np.ascontiguousarray(means))
     means = bags.mean(bags.X)
-    mostly_full = sparse.issparse(means) and means.nnz > 0.1 * np.prod(means.shape)
+    mostly_full = sparse.issparse(means) and means.nnz > 0.02 * np.prod(means.shape)
     return kernels.Linear(means.toarray() if mostly_full else means)
 
 
@@ -38,5 +44,8 @@ class InvCal(KernelMachine):
         p = bags.positive.clip(margin, 1 - margin)
         kernel = bags.shared(_kernel_of_means, self.kernel, self.gamma)
         tube = self.eps / (p * (1 - p))
-        dual = svm.solve(kernel, logit(p), -self.Cp, self.Cp, tube, np.zeros(len(p)))
+        start = np.zeros(len(p))
+        if isinstance(kernel, kernels.Linear) and _is_tall(kernel.X):
+            start = near_optimal_dual(kernel.X, logit(p), self.Cp, tube)
+        dual = svm.solve(kernel, logit(p), -self.Cp, self.Cp, tube, start)
         return (dual.beta / bags.sizes)[bags.index], dual.bias
