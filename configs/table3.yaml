@@ -1,6 +1,6 @@
 # Patrini et al. (2014), Table 3. The values of one column name the bags.
 name: table3
-seed: 0
+seed: 1  # the first whose training rows hold all 42 of adult's countries, as the paper's do
 datasets:
   - name: mushroom
     bagging: {scheme: feature, column: [cap-shape, habitat, cap-color]}

@@ -121,6 +121,14 @@ def test_counts_out_of_range_are_taken_only_as_noisy(people, cli):
     assert "beats a constant guess" in cli(*FAST, "--noisy")[1]
 
 
+def test_auto_is_told_of_noise_that_left_the_counts_whole(people):
+    fits = [
+        llpbench.fit_files("rows.csv", "ward", "wards.csv", noisy=noisy)[0]
+        for noisy in (False, True)
+    ]
+    assert [model.estimator.noise_.scale > 0 for model in fits] == [False, True]
+
+
 def test_noise_does_not_excuse_a_column_that_is_no_class(people, cli):
     _, wards, _ = people
     wards[["ward"]].assign(yes=wards["count"], no=20 - wards["count"], all=20).to_csv(

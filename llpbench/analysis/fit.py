@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +30,7 @@ def fit_files(
     seed: int = 0,
 ) -> tuple[TableModel, Trust]:
     """What `llpbench fit` does: the model, and how far to trust it."""
-    learner_of(method, seed)
+    train = partial(TableModel.train, method=method, learner=learner_of(method, seed, noisy))
     rows, named = Path(rows), [bag, *filter(None, [id]), *drop]
     table = read_table(rows, text=[*named, *categorical])
     coded = [find_column(table, name, rows) for name in categorical]
@@ -51,9 +52,9 @@ def fit_files(
     say(f"Read {len(ids):,} rows in {len(bags.sizes):,} bags. Classes: {some(bags.classes, 9)}.")
     say(f"Numbers: {some(numbers, 20) or 'none'}. Categories: {some(levels, 20) or 'none'}.")
     say(f"Fitting {method}...")
-    model = TableModel.train(bags, method, seed)
+    model = train(bags)
     say("Testing it on held-out bags...")
-    trust = assess(model, bags, seed)
+    trust = assess(model, train, bags, seed)
     model = replace(model, bag_column=named[0], id_column=id and named[1], warning=trust.warning)
     return model, trust
 

@@ -30,9 +30,8 @@ class TableModel:
     warning: str = ""  # what `fit` said, if the data did not support the model
 
     @classmethod
-    def train(cls, bags: Bags, method: str, seed: int) -> TableModel:
+    def train(cls, bags: Bags, method: str, learner: adapter.Learner) -> TableModel:
         """Encode the raw table `bags.X`, tune the method by the proportions, and fit it."""
-        learner = learner_of(method, seed)
         encoder = Encoder.fit(bags.X)
         X = bags.X[encoder.columns] if learner.has("encodes") else encoder.transform(bags.X)
         encoded, grid = bags.with_rows(X), adapter.grid_points(METHODS[method].grid)
@@ -59,10 +58,12 @@ class TableModel:
         return pd.Index(self.classes).to_numpy()[self.predict_proba(table).argmax(axis=1)]
 
 
-def learner_of(method: str, seed: int) -> adapter.Learner:
+def learner_of(method: str, seed: int, noisy: bool) -> adapter.Learner:
     if method not in METHODS:
         raise InputError(f"{method!r} is not a method. {suggest(method, METHODS)}")
     learner = adapter.Learner(METHODS[method].load(), dict(METHODS[method].params), seed)
+    if "noisy" in learner.make({}).get_params():
+        learner.params["noisy"] = noisy
     if learner.has("supervised"):
         raise InputError(f"{method} needs every row's label, so only experiments can run it.")
     return learner

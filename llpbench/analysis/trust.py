@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -18,6 +19,8 @@ from llpbench.methods.selection import fold_of_rows
 FOLDS, ENOUGH_BAGS = 5, 50  # folds are run until this many bags have been held out
 FEWEST_BAGS = 6
 SAMPLE, MOST_TRIED, MOST_SHOWN = 2000, 100, 6
+
+Train = Callable[[Bags], TableModel]
 
 
 @dataclass(frozen=True)
@@ -76,8 +79,8 @@ class Trust:
         return "\n".join(lines)
 
 
-def assess(model: TableModel, bags: Bags, seed: int) -> Trust:
-    sizes, errors = _held_out_errors(model.method, bags, seed)
+def assess(model: TableModel, train: Train, bags: Bags, seed: int) -> Trust:
+    sizes, errors = _held_out_errors(train, bags, seed)
     error, constant_error = sizes @ errors / max(sizes.sum(), 1)
     m, n, classes = len(bags.index), len(bags.sizes), len(bags.classes)
     overall = bags.counts.sum(axis=0) / m
@@ -106,7 +109,7 @@ def _p_value(gaps: Array) -> float:
     return float(2 * stats.t.sf(abs(t), len(gaps) - 1))
 
 
-def _held_out_errors(method: str, bags: Bags, seed: int) -> tuple[Array, Array]:
+def _held_out_errors(train: Train, bags: Bags, seed: int) -> tuple[Array, Array]:
     """The sizes of held-out bags, and their errors under the model and under a constant guess.
     All of the training, its tuning included, is done again without them."""
     fold = fold_of_rows(bags, FOLDS, seed, whole=True)
@@ -114,7 +117,7 @@ def _held_out_errors(method: str, bags: Bags, seed: int) -> tuple[Array, Array]:
     for k in range(fold.max() + 1):
         kept, held = bags.take(np.flatnonzero(fold != k)), bags.take(np.flatnonzero(fold == k))
         with suppress(NoSignalError):
-            estimate = held.mean(TableModel.train(kept, method, seed).predict_proba(held.X))
+            estimate = held.mean(train(kept).predict_proba(held.X))
             guesses = estimate, kept.counts.sum(axis=0) / len(kept.index)
             gaps = [np.abs(guess - held.proportions).sum(axis=1) / 2 for guess in guesses]
             sizes, errors = np.r_[sizes, held.sizes], np.r_[errors, np.transpose(gaps)]

@@ -38,6 +38,7 @@ class AutoLLP(LLPClassifier):
     Parameters
     ----------
     boost : whether trees may refine the additive model. Without them a fit is several times faster.
+    noisy : whether the counts have noise even though they are whole.
     random_state : chooses the kernel's landmarks, the folds of bags and the trees' columns.
 
     Attributes
@@ -48,6 +49,7 @@ class AutoLLP(LLPClassifier):
     """
 
     boost: bool = True
+    noisy: bool = False
     random_state: Seed = 0
 
     encodes: ClassVar[bool] = True
@@ -63,7 +65,7 @@ class AutoLLP(LLPClassifier):
         with threadpool_limits(1, "blas"):
             self.basis_, codes = Basis.fit(bags.X, random)
             fold = boosting.bag_folds(bags, random) if boosts else np.full(len(bags.sizes), -1)
-            fit = evidence.fit_counts(self.basis_.lookup, codes, bags, fold)
+            fit = evidence.fit_counts(self.basis_.lookup, codes, bags, fold, self.noisy)
         self.weights_, self.noise_ = fit.weights, fit.noise
         self.base_ = base_logits(bags)
         self.trees_, self.tree_share_ = boosting.Trees([], 0 * self.base_), 0.0

@@ -44,7 +44,7 @@ def logits(lookup: Lookup, codes: Array, weights: Array) -> Array:
     return lookup.times(codes, weights[:-1]) + weights[-1]
 
 
-def fit_counts(lookup: Lookup, codes: Array, bags: Bags, fold: Array) -> Fit:
+def fit_counts(lookup: Lookup, codes: Array, bags: Bags, fold: Array, noisy: bool = False) -> Fit:
     """`fold` gives each bag's fold, from 0, or -1 for none."""
     counts = bags.counts[:, 1:] if len(bags.classes) == 2 else bags.counts
     width = len(lookup.mean) + 1
@@ -53,7 +53,7 @@ def fit_counts(lookup: Lookup, codes: Array, bags: Bags, fold: Array) -> Fit:
     probe = codes[_spread(len(codes), 2000)]
     effects = _effects(lookup)
     uneven = _unevenness(lookup, codes, bags, chosen)
-    median = Noise(EFFECT * uneven, SCALE * is_noisy(bags))
+    median = Noise(EFFECT * uneven, SCALE * (noisy or is_noisy(bags)))
     prior = np.r_[np.array(IF_RANDOM)[lookup.kind] ** (1 - uneven), INTERCEPT_VARIANCE]
     h, g = np.zeros(effects.shape[1]), np.zeros(2)
     weights = np.zeros((width, counts.shape[1]))
