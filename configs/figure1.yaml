@@ -33,7 +33,7 @@ datasets:
   - {name: adult, bagging: {scheme: feature, column: [race, education, native-country]}}
 bagging: {scheme: kmeans, bags: [2, 4, 8, 16, 32]}
 methods: [MM, LMM_G, LMM_Gs, LMM_nc, AMMmin_MM, AMMmin_G, AMMmin_Gs, AMMmin_10ran, Oracle]
-protocol: {folds: 5, select: labels, inner: {holdout: 0.2}}
+protocol: {folds: 5, select: labels, inner: {folds: 2}}
 report:
   title: Homogeneity, entropy and supervision (Patrini et al. 2014, Figure 1)
   tables: [auc]

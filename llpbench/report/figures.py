@@ -59,10 +59,11 @@ class View:
         self.facts = facts.reindex(self.scores.index)
 
     def style(self, method: str, size: float = 4.5) -> dict[str, Any]:
-        """A method looks the same in every figure of a run."""
+        """A method looks the same in every figure of a run. The ceilings are grey."""
         j = self.run.methods.index(method)
         marker = "os^Dv"[(j + j // len(_COLOURS)) % 5]
-        return {"color": _COLOURS[j % len(_COLOURS)], "marker": marker, "markersize": size}
+        colour = "#999999" if method in self.run.ceilings else _COLOURS[j % len(_COLOURS)]
+        return {"color": colour, "marker": marker, "markersize": size}
 
     def over(self, cells: int) -> str:
         return f"over {cells} of the {len(self.run.cells)} cells"

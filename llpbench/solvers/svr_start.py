@@ -2,7 +2,8 @@
 
 It takes proximal steps on the dual of `svm`. Each is a smooth problem in the weights w and bias b,
 
-    |w|^2 / 2 + max over beta of  beta.(target - Xw - b) - tube.|beta| - |beta - before|^2 / (2 sigma),
+    |w|^2 / 2 + max over beta of
+        beta.(target - Xw - b) - tube.|beta| - |beta - before|^2 / (2 sigma),
 
 which Newton's method solves with a d x d system (the semismooth Newton method of Li et al. 2018).
 """
