@@ -6,7 +6,6 @@ from pathlib import Path
 
 from benchmarks.common import in_process, show
 
-# In a process of its own, since a child's peak memory counts what its parent held.
 WRITE = """
 import sys, numpy as np, pandas as pd
 m, random = int(sys.argv[1]), np.random.default_rng(0)

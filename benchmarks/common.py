@@ -1,6 +1,5 @@
 """Timers and inputs for the benchmarks."""
 
-import os
 import subprocess
 import sys
 import warnings
@@ -32,23 +31,22 @@ def fastest(*calls: Callable[[], object], repeats: int = 5) -> list[float]:
     ]
 
 
+# A child's peak memory starts from its parent's, so a small process in between measures it.
+_MEASURE = """
+import resource, subprocess, sys
+subprocess.run([sys.executable, *sys.argv[1:]], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
 def in_process(*arguments: object, **options: Any) -> tuple[float, float, str]:
     """Run Python: the seconds, the peak gigabytes of its largest process, and its output."""
-    began = perf_counter()
-    command = [sys.executable, *map(str, arguments)]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
-    ) as child:
-        assert child.stdout
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise RuntimeError(output)
-    return (
-        perf_counter() - began,
-        usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6),
-        output,
-    )
+    began, command = perf_counter(), [sys.executable, "-c", _MEASURE, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    output, _, peak = done.stdout.strip().rpartition("\n")
+    return perf_counter() - began, int(peak) / (1e9 if sys.platform == "darwin" else 1e6), output
 
 
 def show(what: str, value: str, target: str = "", met: bool = True) -> None:

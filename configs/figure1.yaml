@@ -3,7 +3,8 @@
 name: figure1
 seed: 0
 datasets:
-  - &shifted {name: shift_00, simulate: shifted_bags, shift: 0, bagging: {scheme: feature, column: bag}}
+  - &shifted
+    {name: shift_00, simulate: shifted_bags, scaling: none, bagging: {scheme: feature, column: bag}}
   - {<<: *shifted, name: shift_01, shift: 1}
   - {<<: *shifted, name: shift_02, shift: 2}
   - {<<: *shifted, name: shift_03, shift: 3}

@@ -10,12 +10,17 @@ bagging: {scheme: random, size: [2, 4, 8, 16, 32, 64]}
 methods:
   - MM
   - InvCal
-  # The proportion-SVMs search with fewer folds and restarts than their final fit.
-  - {name: alter-pSVM, search: {inner: {folds: 3}, params: {restarts: 3}}}
+  # The proportion-SVMs search with fewer folds and restarts than their final fit. alter-pSVM
+  # weights each bag by its size, as the code behind the published numbers does.
+  - name: alter-pSVM
+    params: {weighted: true}
+    search: {inner: {folds: 3}, params: {restarts: 4}}
   - {name: conv-pSVM, search: {inner: {folds: 3}}}
   - MM-rbf
   - InvCal-rbf
-  - {name: alter-pSVM-rbf, search: {inner: {folds: 2}, params: {restarts: 2}}}
+  - name: alter-pSVM-rbf
+    params: {weighted: true}
+    search: {inner: {folds: 2}, params: {restarts: 4}}
   - {name: conv-pSVM-rbf, search: {inner: {folds: 2}}}
 protocol: {folds: 5, repeats: 3, select: proportions, scaling: range}
 report:

@@ -55,6 +55,7 @@ class Search(Strict):
 
 class DatasetSpec(Source):
     optional: bool = False
+    scaling: Scaling | None = None  # if not the protocol's
     bagging: Baggings = []
 
 

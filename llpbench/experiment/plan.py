@@ -145,11 +145,9 @@ class Plan:
                 if spec.path:  # ids in a file are text: bag 007 is not bag 7
                     fields["path"] = self._folder / spec.path.expanduser()
                     fields["categorical"] = [*spec.categorical, *bagging.columns]
-                source = Source(**fields)
+                source, scaling = Source(**fields), spec.scaling or protocol.scaling
                 for repeat, fold in product(range(protocol.repeats), range(split.runs)):
-                    where = FoldId(
-                        config.seed, spec.name, bagging, split, protocol.scaling, repeat, fold
-                    )
+                    where = FoldId(config.seed, spec.name, bagging, split, scaling, repeat, fold)
                     for method in config.methods:
                         yield Task(
                             Job(where, method, protocol, self._folder), source, position, True
