@@ -2,6 +2,7 @@
 
 from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from llpbench import AMM, LMM
 from llpbench.bags import Array, Bags
 from llpbench.data.bagging import Bagging
 from llpbench.solvers.bag_graph import laplacian_labels
-from llpbench.solvers.labels import top_labels
+from llpbench.solvers.mean_operator import Problem
 
 
 def gradient(model: Any, bags: Bags, labels: Array) -> float:
@@ -38,9 +39,12 @@ def main() -> None:
             f"{unit:.3f} s, gradient {bound:.0e}",
         )
 
-        # AMM's labels are those that its final model would choose next, which can only overstate.
         soft = laplacian_labels(bags, "gaussian", lmm.sigma, lmm.gamma)[bags.index]
-        hard = top_labels(amm.decision_function(bags.X), bags, bags.counts[:, 1].round())
+        with patch.object(
+            Problem, "minimise", autospec=True, side_effect=Problem.minimise
+        ) as solve:
+            amm.fit(bags.X, bags.index, bags.positive)
+        hard = solve.call_args.args[1]  # the labels of the round that AMM returns
         for label, model, labels, seconds, most in [
             ("LMM", lmm, soft, times[0], 0.5),
             ("AMMmin", amm, hard, times[1], 3),

@@ -184,7 +184,9 @@ def _in_order(proportions: Proportions, ids: pd.Index) -> pd.DataFrame:
 
 
 def _checked_shares(table: pd.DataFrame) -> Array:
-    shares = table.apply(pd.to_numeric, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    shares = (
+        pd.to_numeric(table.to_numpy().ravel(), errors="coerce").astype(float).reshape(table.shape)
+    )
     wrong = ~((shares >= -1e-9) & (shares <= 1 + 1e-9))
     if wrong.any():
         j, k = np.argwhere(wrong)[0]
