@@ -90,7 +90,10 @@ def _judge(claim: Claim, method: str, run: Run, whole: Run, reference: Run | Non
     )
     words = f"{method}: {metric}{scope}, {claim.over}, must {rule}"
 
-    share = {"reference": 0, "published": 0.5}.get(str(claim.against), 1)
+    # A signed mean swings with the cells that it covers, far more than a distance does.
+    share = {"reference": 0, "published": 0.75 if claim.over == "mean" else 0.5}.get(
+        str(claim.against), 1
+    )
     if gaps.empty or (claim.over != "each cell" and len(gaps) < share * len(base)):
         return Verdict(NOT_RUN, words, f"{len(gaps)} of {len(base)} cells", claim.reason)
 

@@ -3,8 +3,8 @@
 #   over:    each cell | mean | mean distance (the mean absolute difference)
 #   must:    be within | not be below | not be above
 #   against: published | reference | another method | a number
-# A mean is tested on the cells that were run. Against the published values those must be at least
-# half of them; against a number or another method, all.
+# A mean is tested on the cells that were run. Against the published values those must be three
+# quarters of them (half, for a mean distance); against a number or another method, all.
 
 - runs: table3
   methods: Oracle
