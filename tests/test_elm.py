@@ -26,6 +26,20 @@ def test_agrees_with_the_formula_in_double_precision(activation, form, blobs, mo
     assert_allclose(model.decision_function(X), h @ beta, atol=1e-4)
 
 
+@pytest.mark.parametrize("form", ["primal", "dual"])
+@pytest.mark.parametrize(("C", "dtype"), [(0.1, np.float32), (1000, np.float64)])
+def test_single_precision_is_used_only_where_the_ridge_hides_it(form, C, dtype):
+    random = np.random.default_rng(0)
+    X, bags = random.uniform(-1, 1, (3000, 10)), np.arange(3000) // 2
+    counts = np.eye(1500)[bags].T @ np.eye(2)[(X[:, 0] * X[:, 1] > 0).astype(int)]
+    model = LLPELM(hidden=600, C=C, form=form).fit(X, bags, counts / 2)
+    h = expit(X @ model.weights_ + model.offsets_)
+    H = h[::2] + h[1::2]
+    beta = np.linalg.solve(np.eye(600) / C + H.T @ H, H.T @ counts)
+    assert model.beta_.dtype == dtype
+    assert_allclose(model.decision_function(X), h @ beta @ [-1, 1], atol=1e-3)
+
+
 def test_the_hidden_layer_of_all_rows_is_never_held(blobs):
     X, bags, p, _ = blobs(size=1000)
     tracemalloc.start()

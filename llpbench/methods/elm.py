@@ -1,11 +1,11 @@
 """LLP-ELM (Zhang et al. 2019)."""
 
-from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
-from scipy.linalg import blas, cho_factor, cho_solve
+from scipy.linalg import cho_factor, cho_solve, get_blas_funcs
 from scipy.special import softmax
+from sklearn.utils import gen_batches
 
 from llpbench.bags import Array, Bags, Matrix
 from llpbench.errors import InputError
@@ -15,6 +15,7 @@ BLOCK = 2**18  # entries of the hidden layer that are held at once, so that they
 BAGS_AT_ONCE = 512
 MOST_WEIGHTS = 500_000_000  # 2 GB
 MOST_SYSTEM = 20_000  # unknowns; 3.2 GB
+ROUNDING = 0.01  # of the ridge: the most that single precision may disturb the system
 
 
 @estimator
@@ -26,7 +27,8 @@ class LLPELM(LLPClassifier):
 
         beta = (I/C + H'H)^-1 H'T = H'(I/C + HH')^-1 T.
 
-    The hidden layer is computed in single precision, a block of rows at a time.
+    The hidden layer is computed in single precision, a block of rows at a time. So is the system,
+    where its rounding would be lost beside the ridge: in small bags, where it takes most time.
 
     Parameters
     ----------
@@ -45,7 +47,8 @@ class LLPELM(LLPClassifier):
     def _fit(self, bags: Bags) -> None:
         n, d = len(bags.sizes), bags.X.shape[1]
         dual = self.form == "dual" or (self.form == "auto" and n < self.hidden)
-        if d * self.hidden > MOST_WEIGHTS or (n if dual else self.hidden) > MOST_SYSTEM:
+        unknowns = n if dual else self.hidden
+        if d * self.hidden > MOST_WEIGHTS or unknowns > MOST_SYSTEM:
             raise InputError(
                 f"{self.hidden:,} hidden nodes on {d:,} features and {n:,} bags would not fit in "
                 "memory. Use fewer nodes and form='auto', or a linear method."
@@ -56,52 +59,69 @@ class LLPELM(LLPClassifier):
         self.weights_ -= 1
         self.offsets_ = random.random(self.hidden, np.float32)
 
-        if dual:
-            H = np.concatenate([H for _, H in self._bag_sums(bags)])
-            self.beta_ = H.T @ self._solve(blas.dsyrk(1.0, H.T, trans=True), bags.counts)
-            return
-        gram, right = np.zeros((self.hidden, self.hidden), order="F"), 0.0
-        for first, H in self._bag_sums(bags):
-            gram = blas.dsyrk(1.0, H.T, 1.0, gram, overwrite_c=True)
-            right = right + H.T @ bags.counts[first : first + len(H)]
-        self.beta_ = self._solve(gram, right)
+        sample = self._restored(self._hidden(bags.X[:: 1 + len(bags.index) // 24]), np.ones(1))
+        # The trace of the reflected system is at most this, and rounding errors add up at random.
+        trace = bags.sizes @ bags.sizes * float(sample.var(axis=0).sum())
+        dtype = np.float32 if 2**-24 * trace / unknowns**0.5 < ROUNDING / self.C else np.float64
+        self.beta_ = self._dual(bags, dtype) if dual else self._primal(bags, dtype, sample.mean(0))
 
-    def _solve(self, gram: Array, right: Array | float) -> Array:
+    # H is close to (bag sizes) x (mean of h). Both forms reflect that one large direction onto an
+    # axis, which changes no solution, and keeps its rounding errors out of all other entries.
+
+    def _dual(self, bags: Bags, dtype: type) -> Array:
+        H = _reflected(self._bag_sums(bags, slice(0, len(bags.sizes)), dtype), bags.sizes)
+        T = _reflected(bags.counts.astype(dtype), bags.sizes)
+        return H.T @ self._solve(get_blas_funcs("syrk", [H])(1.0, H.T, trans=True), T)
+
+    def _primal(self, bags: Bags, dtype: type, mean: Array) -> Array:
+        gram: Array = np.zeros((self.hidden, self.hidden), dtype, "F")
+        right: Array = np.zeros((self.hidden, len(bags.classes)), dtype)
+        for some in gen_batches(len(bags.sizes), BAGS_AT_ONCE):
+            columns = _reflected(self._bag_sums(bags, some, dtype).T, mean)
+            gram = get_blas_funcs("syrk", [gram])(1.0, columns, 1.0, gram, overwrite_c=True)
+            right += columns @ bags.counts[some].astype(dtype)
+        return _reflected(self._solve(gram, right), mean)
+
+    def _solve(self, gram: Array, right: Array) -> Array:
         gram[np.diag_indices(len(gram))] += 1 / self.C + 1e-15 * gram.diagonal().max()
-        return cho_solve(cho_factor(gram, overwrite_a=True, check_finite=False), right)
+        factor = cho_factor(gram, overwrite_a=True, check_finite=False)
+        return cho_solve(factor, right, check_finite=False)
 
     def _hidden(self, X: Matrix) -> Array:
         """h(X); but for the sigmoid, 2 h - 1 = tanh(z / 2), which is faster and loses no digits."""
-        z = X.astype(np.float32) @ self.weights_
-        z += self.offsets_
+        scale = 0.5 if self.activation == "sigmoid" else 1.0
+        z = (scale * X).astype(np.float32) @ self.weights_
+        z += scale * self.offsets_
         if self.activation == "relu":
             return np.maximum(z, 0, out=z)
-        if self.activation == "sigmoid":
-            z *= 0.5
         return np.sin(z, out=z) if self.activation == "sine" else np.tanh(z, out=z)
 
     def _restored(self, sums: Array, totals: Array) -> Array:
         """Weighted sums of h, from those of `_hidden` and the totals of their weights."""
-        return (sums + totals) / 2 if self.activation == "sigmoid" else sums
+        if self.activation == "sigmoid":
+            sums += totals.astype(sums.dtype)
+            sums /= 2
+        return sums
 
-    def _bag_sums(self, bags: Bags) -> Iterator[tuple[int, Array]]:
-        """H, a few bags at a time, each piece with the number of its first bag."""
-        step = max(1, BLOCK // self.hidden)
-        for first in range(0, len(bags.sizes), BAGS_AT_ONCE):
-            starts = bags.starts[first : first + BAGS_AT_ONCE + 1]
-            H = np.zeros((len(starts) - 1, self.hidden))
-            for start in range(starts[0], starts[-1], step):
-                rows = bags.order[start : min(start + step, starts[-1])]
-                index = bags.index[rows] - first
-                present = np.arange(index[0], index[-1] + 1)
-                member = (present[:, None] == index).astype(np.float32)
-                H[index[0] : index[-1] + 1] += member @ self._hidden(bags.X[rows])
-            yield first, self._restored(H, np.diff(starts)[:, None])
+    def _blocks(self, start: int, stop: int) -> list[slice]:
+        """Of rows. BLAS repacks the weights for each, so with many features they are longer."""
+        step = max(BLOCK // self.hidden, min(len(self.weights_), 256))
+        return [slice(first, min(first + step, stop)) for first in range(start, stop, step)]
+
+    def _bag_sums(self, bags: Bags, some: slice, dtype: type) -> Array:
+        """Some rows of H."""
+        H = np.zeros((some.stop - some.start, self.hidden), dtype)
+        for block in self._blocks(bags.starts[some.start], bags.starts[some.stop]):
+            rows = bags.order[block]
+            index = bags.index[rows] - some.start
+            member = (np.arange(index[0], index[-1] + 1)[:, None] == index).astype(np.float32)
+            H[index[0] : index[-1] + 1] += member @ self._hidden(bags.X[rows])
+        return self._restored(H, bags.sizes[some, None])
 
     def _outputs(self, X: Matrix) -> Array:
-        step = max(1, BLOCK // self.hidden)
-        blocks = [self._hidden(X[i : i + step]) @ self.beta_ for i in range(0, X.shape[0], step)]
-        return self._restored(np.concatenate(blocks), self.beta_.sum(axis=0))
+        blocks = [self._hidden(X[rows]) @ self.beta_ for rows in self._blocks(0, X.shape[0])]
+        totals = self.beta_.sum(axis=0, dtype=float)
+        return self._restored(np.concatenate(blocks, dtype=float), totals)
 
     def _scores(self, X: Matrix) -> Array:
         outputs = self._outputs(X)
@@ -112,3 +132,14 @@ class LLPELM(LLPClassifier):
         # first order, where all classes are equally likely.
         outputs = np.c_[np.zeros(len(scores)), scores] if scores.ndim == 1 else scores
         return softmax(outputs * outputs.shape[1], axis=1)
+
+
+def _reflected(A: Array, direction: Array) -> Array:
+    """Q A, in place, for the Householder reflection Q that takes `direction` to the first axis."""
+    normal = direction / (np.linalg.norm(direction) or 1)
+    normal[0] += np.copysign(1, normal[0])
+    normal = (normal / np.linalg.norm(normal)).astype(A.dtype)
+    ger, along = get_blas_funcs("ger", [A]), normal @ A
+    if A.flags.f_contiguous:
+        return ger(-2.0, normal, along, a=A, overwrite_a=True)
+    return ger(-2.0, along, normal, a=A.T, overwrite_a=True).T
