@@ -47,19 +47,15 @@ class Bags:
         """
         if getattr(bags, "ndim", 1) != 1 or not hasattr(bags, "__len__"):
             raise InputError("bags must be one-dimensional: one bag id for each row.")
-        index, ids = pd.factorize(pd.Series(bags))
+        index, ids = pd.factorize(bags if hasattr(bags, "dtype") else pd.Series(bags))
         if len(index) != X.shape[0]:
             raise InputError(f"X has {X.shape[0]:,} rows, but bags has {len(index):,} ids.")
         if (index < 0).any():
             raise InputError(f"Row {np.argmin(index)} has no bag id. Give it one, or drop the row.")
-        table = _in_order(proportions, pd.Index(ids))
-        numbered = pd.api.types.is_numeric_dtype(table.columns)
-        table = table.sort_index(
-            axis=1, key=None if numbered else lambda c: c.map(str).str.casefold()
-        )
-        shares = _checked_shares(table)
-        classes = np.arange(2) if table.shape[1] == 1 else np.asarray(table.columns)
-        return cls(X, index.astype(np.int64), shares, classes)
+        ids = pd.Index(ids)
+        values, classes = _in_order(proportions, ids)
+        shares = _checked_shares(values, ids)
+        return cls(X, index.astype(np.int64), shares, classes if len(classes) > 1 else np.arange(2))
 
     def require_signal(self) -> None:
         """Refuse bags from which any model would be arbitrary."""
@@ -106,7 +102,7 @@ class Bags:
     @cached_property
     def starts(self) -> Array:
         """Bag j holds the rows `order[starts[j]:starts[j + 1]]`."""
-        return np.r_[0, np.cumsum(self.sizes)]
+        return np.append(0, np.cumsum(self.sizes))
 
     @cached_property
     def order(self) -> Array:
@@ -155,22 +151,31 @@ class Bags:
         return value
 
 
-def _in_order(proportions: Proportions, ids: pd.Index) -> pd.DataFrame:
-    """The proportions as a table with one row for each of `ids`."""
+def _in_order(proportions: Proportions, ids: pd.Index) -> tuple[Array, Array]:
+    """The proportions with a row for each of `ids` and a column for each class, and the classes."""
     if isinstance(proportions, Mapping):
-        table = pd.DataFrame(list(proportions.values()), index=pd.Index(list(proportions)))
-    elif isinstance(proportions, pd.Series | pd.DataFrame):
-        table = pd.DataFrame(proportions)
-    elif np.ndim(proportions) in (1, 2):
-        table = pd.DataFrame(np.asarray(proportions))
-        if len(table) != len(ids) or not ids.isin(table.index).all() or ids.dtype == bool:
-            raise InputError(
-                f"A plain array of {len(table):,} proportions needs the bag ids 0..{len(table) - 1}"
-                f", but they are {some(ids)}. Pass a dict or Series keyed by bag id."
-            )
-    else:
-        raise InputError("proportions must be a dict, Series, DataFrame or array: one per bag.")
+        proportions = pd.DataFrame(list(proportions.values()), index=pd.Index(list(proportions)))
+    if isinstance(proportions, pd.Series | pd.DataFrame):
+        table = _by_id(pd.DataFrame(proportions), ids)
+        numbered = pd.api.types.is_numeric_dtype(table.columns)
+        key = None if numbered else lambda names: names.map(str).str.casefold()
+        table = table.sort_index(axis=1, key=key)
+        return table.to_numpy(), np.asarray(table.columns)
 
+    values = np.asarray(proportions)
+    if values.ndim not in (1, 2):
+        raise InputError("proportions must be a dict, Series, DataFrame or array: one per bag.")
+    position = pd.RangeIndex(len(values)).get_indexer(ids)
+    if len(values) != len(ids) or (position < 0).any() or ids.dtype == bool:
+        raise InputError(
+            f"A plain array of {len(values):,} proportions needs the bag ids 0..{len(values) - 1}"
+            f", but they are {some(ids)}. Pass a dict or Series keyed by bag id."
+        )
+    values = values[position].reshape(len(ids), -1)
+    return values, np.arange(values.shape[1])
+
+
+def _by_id(table: pd.DataFrame, ids: pd.Index) -> pd.DataFrame:
     if table.index.has_duplicates:
         twice = table.index[table.index.duplicated()].unique()
         raise InputError(f"The proportions list bag {some(twice)} twice. Keep one entry a bag.")
@@ -183,25 +188,22 @@ def _in_order(proportions: Proportions, ids: pd.Index) -> pd.DataFrame:
     return table.iloc[position]
 
 
-def _checked_shares(table: pd.DataFrame) -> Array:
-    shares = (
-        pd.to_numeric(table.to_numpy().ravel(), errors="coerce").astype(float).reshape(table.shape)
-    )
+def _checked_shares(values: Array, ids: pd.Index) -> Array:
+    shares = pd.to_numeric(values.ravel(), errors="coerce").astype(float).reshape(values.shape)
     wrong = ~((shares >= -1e-9) & (shares <= 1 + 1e-9))
     if wrong.any():
         j, k = np.argwhere(wrong)[0]
         raise InputError(
-            f"Bag {some([table.index[j]])} has the proportion {table.iloc[j, k]}. "
-            "Give a number from 0 to 1."
+            f"Bag {some([ids[j]])} has the proportion {values[j, k]}. Give a number from 0 to 1."
         )
     shares = shares.clip(0, 1)
     if shares.shape[1] == 1:
-        return np.c_[1 - shares, shares]
+        return np.hstack([1 - shares, shares])
     totals = shares.sum(axis=1)
     off = np.abs(totals - 1) > ROUNDING * shares.shape[1] + 1e-9
     if off.any():
         raise InputError(
-            f"The shares of bag {some([table.index[off.argmax()]])} sum to "
+            f"The shares of bag {some([ids[off.argmax()]])} sum to "
             f"{totals[off.argmax()]:.4g}, not 1. Correct them, or add the missing class."
         )
     return np.asarray(shares / totals[:, None])
