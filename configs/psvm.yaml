@@ -10,19 +10,15 @@ bagging: {scheme: random, size: [2, 4, 8, 16, 32, 64]}
 methods:
   - MM
   - InvCal
-  # The proportion-SVMs search with fewer folds and restarts than their final fit. alter-pSVM
-  # weights each bag by its size, as the code behind the published numbers does.
-  - name: alter-pSVM
-    params: {weighted: true}
-    search: {inner: {folds: 3}, params: {restarts: 4}}
-  - {name: conv-pSVM, search: {inner: {folds: 3}}}
+  # alter-pSVM weights each bag by its size, as the code behind the published numbers does, and
+  # searches with fewer restarts than its final fit.
+  - {name: alter-pSVM, params: {weighted: true}, search: {params: {restarts: 4}}}
+  - conv-pSVM
   - MM-rbf
   - InvCal-rbf
-  - name: alter-pSVM-rbf
-    params: {weighted: true}
-    search: {inner: {folds: 2}, params: {restarts: 4}}
-  - {name: conv-pSVM-rbf, search: {inner: {folds: 2}}}
-protocol: {folds: 5, repeats: 3, select: proportions, scaling: range}
+  - {name: alter-pSVM-rbf, params: {weighted: true}, search: {params: {restarts: 4}}}
+  - {name: conv-pSVM-rbf, search: {inner: {folds: 3}}}
+protocol: {folds: 5, repeats: 3, select: proportions, whole_bags: true, scaling: range}
 report:
   title: Proportion-SVM and its baselines (Yu et al. 2013)
   tables: [accuracy, fit_seconds]

@@ -54,7 +54,7 @@ def test_means_and_proportions_follow_the_ids(ids):
 @pytest.mark.parametrize(("count", "folds_per_bag"), [(30, 1), (4, 5)])
 def test_many_bags_are_held_out_whole_and_few_are_split(count, folds_per_bag, blobs):
     bags = Bags.build(*blobs(bags=count)[:3])
-    fold = selection.fold_of_rows(bags, 5, 0, selection.holds_out_whole_bags(bags))
+    fold = selection.fold_of_rows(bags, 5, 0, selection.has_many_bags(bags))
     assert set(pd.Series(fold).groupby(bags.index).nunique()) == {folds_per_bag}
     assert np.ptp(np.bincount(fold)) == 0
 
@@ -87,4 +87,5 @@ class Signed:
 @pytest.mark.parametrize("count", [3, 30])
 def test_selection_by_proportions_finds_the_right_sign(count, blobs):
     bags, grid = Bags.build(*blobs(bags=count)[:3]), [{"sign": -1}, {"sign": 0}, {"sign": 1}]
-    assert selection.by_proportions(Learner(Signed, {}), grid, bags, 5, 5) == {"sign": 1}
+    for whole in (True, False):
+        assert selection.by_proportions(Learner(Signed, {}), grid, bags, 5, 5, whole) == {"sign": 1}

@@ -49,6 +49,12 @@ def test_splits_are_stratified_disjoint_and_shuffled(split):
         assert (np.diff(labels[train]) < 0).any()
 
 
+def test_whole_bags_can_be_held_out_though_they_are_few(config):
+    settings = {"bagging": {"scheme": "random", "size": 32}}
+    run = llpbench.run(config(protocol={"folds": 2, "whole_bags": True}, **settings), jobs=1)
+    assert set(run.results["select"]) == {"proportions (whole bags)"}
+
+
 def test_numbers_depend_on_neither_jobs_nor_the_other_cells(config):
     bagging = [{"scheme": "kmeans", "bags": 4}, {"scheme": "feature", "column": [["Sex", "thal"]]}]
     settings = {"bagging": bagging, "protocol": {"folds": 2, "repeats": 2}}

@@ -12,7 +12,7 @@ from sklearn.svm import SVC, SVR
 from llpbench import AlterPSVM, ConvPSVM, InputError, InvCal
 from llpbench.bags import Bags
 from llpbench.methods.conv_psvm import most_violated
-from llpbench.solvers import kernels, svm
+from llpbench.solvers import kernels, rbf, svm
 
 
 def overlapping(m, seed=0):
@@ -31,9 +31,26 @@ def test_solver_agrees_with_svc_from_any_start(m, as_matrix):
     assert_allclose(dual.scores + dual.bias, theirs.decision_function(X), atol=2e-3)
 
 
+def test_a_nearby_point_changes_no_solution():
+    X, y = overlapping(400)
+    kernel = kernels.Linear(X + 3)
+    near = svm.classify(kernel, y, 0.5, np.zeros(400))
+    y[:40] *= -1
+    dual = svm.classify(kernel, y, 0.5, np.abs(near.beta), tol=1e-6, near=near)
+    theirs = SVC(kernel="linear", C=0.5, tol=1e-6).fit(X, y)
+    assert_allclose(dual.scores + dual.bias, theirs.decision_function(X), atol=2e-3)
+
+
+@pytest.mark.parametrize("cls", [InvCal, AlterPSVM, ConvPSVM])
+def test_moving_all_rows_moves_the_model_with_them(cls, blobs):
+    X, bags, p, _ = blobs()
+    here, there = (cls().fit(X + shift, bags, p).decision_function(X + shift) for shift in (0, 5))
+    assert_allclose(here, there, atol=0.02)
+
+
 def test_without_a_bias_it_agrees_with_a_bounded_minimiser():
     X, y = overlapping(300)
-    Z = X * y[:, None]
+    Z = (X - X.mean(axis=0)) * y[:, None]
     best = optimize.minimize(
         lambda a: ((a @ Z) @ (a @ Z) / 2 - a.sum(), Z @ (a @ Z) - 1),
         np.zeros(300),
@@ -42,7 +59,7 @@ def test_without_a_bias_it_agrees_with_a_bounded_minimiser():
         tol=1e-14,
     )
     dual = svm.classify(kernels.Linear(X), y, 0.1, np.zeros(300), bias=False, tol=1e-7)
-    assert_allclose(dual.beta @ X, best.x @ Z, atol=1e-4)
+    assert_allclose(dual.beta @ (X - X.mean(axis=0)), best.x @ Z, atol=1e-4)
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
@@ -111,6 +128,6 @@ def test_conv_psvm_takes_its_sign_from_the_proportions(blobs):
 
 @pytest.mark.parametrize("cls", [InvCal, AlterPSVM, ConvPSVM])
 def test_a_kernel_too_large_for_memory_is_refused(cls):
-    m = kernels.MOST_KERNEL_ROWS + 2
+    m = rbf.MOST_KERNEL_ROWS + 2
     with pytest.raises(InputError, match="Use kernel='linear'"):
         cls(kernel="rbf").fit(np.zeros((m, 1)), np.arange(m) % 2, [0.2, 0.7])

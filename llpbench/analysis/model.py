@@ -35,7 +35,9 @@ class TableModel:
         encoder = Encoder.fit(bags.X)
         X = bags.X[encoder.columns] if learner.has("encodes") else encoder.transform(bags.X)
         encoded, grid = bags.with_rows(X), adapter.grid_points(METHODS[method].grid)
-        point = selection.by_proportions(learner, grid, encoded, 5, 5) if len(grid) > 1 else grid[0]
+        point, whole = grid[0], selection.has_many_bags(bags)
+        if len(grid) > 1:
+            point = selection.by_proportions(learner, grid, encoded, 5, 5, whole)
         return cls(method, learner.fit(encoded, point), encoder, bags.classes.tolist())
 
     def features(self, table: pd.DataFrame, where: object = "The table") -> pd.DataFrame:

@@ -41,6 +41,7 @@ class Split(Strict):
 class Protocol(Split):
     repeats: int = Field(default=1, ge=1, le=1000)
     select: Literal["proportions", "labels"] = "proportions"
+    whole_bags: bool = False  # selection by proportions holds out whole bags, however few they are
     metric: Literal["auc", "accuracy"] = "auc"  # what selection by labels maximises
     inner: Split | None = None  # how training rows are split for selection; default: as above
     scaling: Scaling = "standard"

@@ -117,11 +117,9 @@ def _select(job: Job, learner: Learner, bags: Bags, labels: Array) -> tuple[str,
         trials = _label_trials(job, bags, labels, learner.seed)
         return "labels", grid[int(selection.totals(learner, grid, trials).round(12).argmax())]
     folds = max(2, round(1 / job.inner.holdout)) if job.inner.holdout else job.inner.runs
-    point = selection.by_proportions(learner, grid, bags, folds, job.inner.runs)
-    return (
-        f"proportions ({'whole' if selection.holds_out_whole_bags(bags) else 'split'} bags)",
-        point,
-    )
+    whole = job.protocol.whole_bags or selection.has_many_bags(bags)
+    point = selection.by_proportions(learner, grid, bags, folds, job.inner.runs, whole)
+    return f"proportions ({'whole' if whole else 'split'} bags)", point
 
 
 def _label_trials(job: Job, bags: Bags, labels: Array, seed: int) -> Iterator[selection.Trial]:

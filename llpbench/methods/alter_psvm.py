@@ -5,12 +5,16 @@ import numpy as np
 from llpbench.bags import Array, Bags
 from llpbench.methods.base import Count, Positive, Seed, estimator
 from llpbench.methods.svm_base import KernelMachine
-from llpbench.solvers import svm
+from llpbench.solvers import kernels, svm
 from llpbench.solvers.labels import top_labels
 
 # The annealing of the cost: from 1e-5 C up to C, by factors of 1.5.
 STAGES = np.minimum(1e-5 * 1.5 ** np.arange(1, 30), 1)
 SETTLED = 1e-4
+# At a small cost, an SVM with a bias answers uneven labels with a constant. So each restart holds
+# the boundary at the rows' mean until a stage drawn from this range, 0.002 C to 0.1 C. That gives
+# lower objectives, and restarts that differ, where the first stages lead all to the same two states.
+HELD_STAGES = 12, 24
 
 
 @estimator
@@ -33,24 +37,34 @@ class AlterPSVM(KernelMachine):
     random_state: Seed = 0
 
     def _fit_weights(self, bags: Bags) -> tuple[Array, float]:
-        random = np.random.default_rng(self.random_state)
-        starts = (random.choice([-1.0, 1.0], len(bags.index)) for _ in range(self.restarts))
-        _, dual = min((self._anneal(bags, labels) for labels in starts), key=lambda run: run[0])
-        return dual.beta, dual.bias
+        random, m = np.random.default_rng(self.random_state), len(bags.index)
+        kernel, runs = self._kernel_of(bags), []
+        for restart in range(self.restarts):
+            # A start's mirror image tends to find the same split with the classes swapped.
+            if restart % 2 == 0:
+                labels = random.choice([-1.0, 1.0], m)
+            held = int(random.integers(*HELD_STAGES))
+            runs.append(self._anneal(kernel, bags, labels * (-1) ** restart, held))
+        _, dual = min(runs, key=lambda run: run[0])
+        return dual.beta, dual.bias - dual.beta @ kernel.means
 
-    def _anneal(self, bags: Bags, labels: Array) -> tuple[float, svm.Dual]:
-        """One restart. Each SVM starts from the multipliers of the one before."""
-        kernel, counts = self._kernel_of(bags), bags.positive * bags.sizes
+    def _anneal(
+        self, kernel: kernels.Kernel, bags: Bags, labels: Array, held: int
+    ) -> tuple[float, svm.Dual]:
+        """One restart, with no bias in the first `held` stages. Each SVM starts from the last."""
+        counts = bags.counts[:, 1].copy()
         price = np.full(len(counts), float(self.Cp)) / (1 if self.weighted else bags.sizes)
-        alpha, norm, previous_cost = np.zeros(len(labels)), 0.0, self.C * STAGES[0]
-        for cost in self.C * STAGES:
+        dual = svm.Dual(np.zeros(len(labels)), np.zeros(len(labels)), 0.0)
+        alpha, norm, previous_cost = dual.beta, 0.0, self.C * STAGES[0]
+        for stage, cost in enumerate(self.C * STAGES):
             growth = cost / previous_cost
             if alpha.sum() > norm * (1 + growth) / 2:  # growing with the box improves the dual
                 alpha = np.where(alpha < previous_cost, np.minimum(alpha * growth, cost), cost)
+                dual = svm.Dual(growth * dual.beta, growth * dual.scores, dual.bias)
             previous_cost, objective = cost, np.inf
             tol = svm.ROUGH if cost < self.C else svm.TOLERANCE
             while True:
-                dual = svm.classify(kernel, labels, cost, alpha, tol=tol)
+                dual = svm.classify(kernel, labels, cost, alpha, stage >= held, tol, dual)
                 alpha, norm = np.abs(dual.beta), float(dual.beta @ dual.scores)
                 f = dual.scores + dual.bias
                 gain = f + f.clip(-1, 1)  # hinge(-f) - hinge(f)

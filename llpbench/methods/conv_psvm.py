@@ -6,7 +6,7 @@ from sklearn.decomposition import PCA, KernelPCA
 from llpbench.bags import Array, Bags
 from llpbench.methods.base import NonNegative, Positive, estimator
 from llpbench.methods.svm_base import KernelMachine
-from llpbench.solvers import kernels, svm
+from llpbench.solvers import kernels, rbf, svm
 from llpbench.solvers.labels import top_labels
 
 ROUNDS, SETTLED = 10, 0.01
@@ -49,8 +49,8 @@ class ConvPSVM(KernelMachine):
 
         vectors, values, _ = np.linalg.svd(mixed.Y * np.sqrt(mixed.u), full_matrices=False)
         weights = alpha * vectors[:, 0] * values[0]
-        weights -= weights.mean()  # undoes the centring, but for a constant
-        sign, threshold = _orient(kernel.times(weights), bags)
+        weights -= weights.mean()  # the centred kernel's scores stay as they are
+        sign, threshold = _orient(kernel.times(weights) + weights @ kernel.means, bags)
         return sign * weights, -threshold
 
     def _learn_mixture(self, mixed: "_Mixed", alpha: Array) -> tuple[Array, float]:
@@ -84,12 +84,10 @@ def _orient(scores: Array, bags: Bags) -> tuple[int, float]:
 
 
 class _Mixed:
-    """The kernel sum_t u_t K * y_t y_t', where K is centred in feature space."""
+    """The kernel sum_t u_t K * y_t y_t'."""
 
     def __init__(self, kernel: kernels.Kernel, m: int) -> None:
         self.kernel, self.Y, self.u = kernel, np.empty((m, 0)), np.empty(0)
-        means = kernel.times(np.full(m, 1 / m))
-        self.offset = means - means.mean() / 2  # centred K_ij = K_ij - offset_i - offset_j
 
     def add(self, labels: Array) -> None:
         self.Y = np.c_[self.Y, labels]
@@ -97,17 +95,15 @@ class _Mixed:
 
     def parts(self, values: Array, rows: Array | None = None) -> Array:
         """(m, T): each labeling's kernel times the values."""
-        at = slice(None) if rows is None else rows
-        signed = values[:, None] * self.Y[at]
-        centring = self.offset[:, None] * signed.sum(axis=0) + self.offset[at] @ signed
-        return self.Y * (self.kernel.times(signed, rows) - centring)
+        signed = values[:, None] * (self.Y if rows is None else self.Y[rows])
+        return self.Y * self.kernel.times(signed, rows)
 
     def times(self, values: Array, rows: Array | None = None) -> Array:
         return self.parts(values, rows) @ self.u
 
     def block(self, rows: Array) -> Array:
-        Y, offset = self.Y[rows], self.offset[rows]
-        return (self.kernel.block(rows) - offset - offset[:, None]) * (Y * self.u @ Y.T)
+        Y = self.Y[rows]
+        return self.kernel.block(rows) * (Y * self.u @ Y.T)
 
 
 def _components(bags: Bags, name: str, gamma: float) -> Array:
@@ -115,7 +111,7 @@ def _components(bags: Bags, name: str, gamma: float) -> Array:
     X, (m, d) = bags.X, bags.X.shape
     if name == "rbf":
         pca = KernelPCA(min(MOST_COMPONENTS, m), kernel="precomputed", random_state=0)
-        X = kernels.gram(bags, gamma)
+        X = rbf.gram(bags, gamma)
     else:
         solver = "covariance_eigh" if d <= 2000 else "arpack"
         pca = PCA(min(MOST_COMPONENTS, m - 1, d), svd_solver=solver, random_state=0)

@@ -7,7 +7,7 @@ from scipy.special import logit
 from llpbench.bags import Array, Bags, Matrix
 from llpbench.methods.base import NonNegative, Positive, estimator
 from llpbench.methods.svm_base import KernelMachine
-from llpbench.solvers import kernels, svm
+from llpbench.solvers import kernels, rbf, svm
 from llpbench.solvers.svr_start import near_optimal_dual
 
 
@@ -16,9 +16,9 @@ def _is_tall(means: Matrix) -> bool:
     return not sparse.issparse(means) and n > 100 and d < min(n, 1500)
 
 
-def _kernel_of_means(bags: Bags, name: str, gamma: float) -> kernels.Kernel:
+def _kernel_of_means(bags: Bags, name: str, gamma: float) -> kernels.Stored | kernels.Linear:
     if name == "rbf":
-        means = bags.mean(bags.mean(kernels.gram(bags, gamma)).T)
+        means = bags.mean(bags.mean(rbf.gram(bags, gamma)).T)
         return kernels.Stored(np.ascontiguousarray(means))
     means = bags.mean(bags.X)
     mostly_full = sparse.issparse(means) and means.nnz > 0.02 * np.prod(means.shape)
@@ -48,4 +48,4 @@ class InvCal(KernelMachine):
         if isinstance(kernel, kernels.Linear) and _is_tall(kernel.X):
             start = near_optimal_dual(kernel.X, logit(p), self.Cp, tube)
         dual = svm.solve(kernel, logit(p), -self.Cp, self.Cp, tube, start)
-        return (dual.beta / bags.sizes)[bags.index], dual.bias
+        return (dual.beta / bags.sizes)[bags.index], dual.bias - dual.beta @ kernel.means

@@ -13,7 +13,7 @@ from scipy.special import logit
 
 from llpbench.bags import Array, Bags, Matrix
 from llpbench.methods.base import Count, NonNegative, OneAgainstRest, Positive, Seed, estimator
-from llpbench.solvers import kernels
+from llpbench.solvers import rbf
 from llpbench.solvers.bag_graph import homogeneous_labels, laplacian_labels
 from llpbench.solvers.design import Design, make_design
 from llpbench.solvers.losses import LOSSES
@@ -67,7 +67,7 @@ class MeanMap(OneAgainstRest):
         if self.kernel == "linear":
             return super()._fit(bags)
         settings = self.kernel_gamma, self.components, self.random_state
-        mapped, self.landmarks_, whitening = bags.shared(kernels.nystroem, *settings)
+        mapped, self.landmarks_, whitening = bags.shared(rbf.nystroem, *settings)
         super()._fit(mapped)
         self.coef_ = self.coef_ @ whitening.T
 
@@ -80,7 +80,7 @@ class MeanMap(OneAgainstRest):
     def _scores(self, X: Matrix) -> Array:
         if self.kernel == "linear":
             return super()._scores(X)
-        return kernels.expand(X, self.landmarks_, self.kernel_gamma, self.coef_.T) + self.intercept_
+        return rbf.expand(X, self.landmarks_, self.kernel_gamma, self.coef_.T) + self.intercept_
 
     def _probabilities(self, scores: Array) -> Array:
         if self.loss != "logistic":  # each proper loss has its own link

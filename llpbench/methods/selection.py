@@ -35,16 +35,16 @@ def totals(learner: Learner, grid: Sequence[Params], trials: Iterable[Trial]) ->
 
 
 def by_proportions(
-    learner: Learner, grid: Sequence[Params], bags: Bags, folds: int, used: int
+    learner: Learner, grid: Sequence[Params], bags: Bags, folds: int, used: int, whole: bool
 ) -> Params:
     """The point whose held-out predictions best add up to the bags' proportions; of equals, the
-    first. Only the first `used` of the folds are run.
+    first. The folds hold `whole` bags, or else a part of each. Only the first `used` are run.
 
     Where bags are split, their parts' predictions are put together again before they are compared,
     because a part's own proportion is not known.
     """
     bags.require_signal()
-    fold = fold_of_rows(bags, folds, learner.seed, holds_out_whole_bags(bags))
+    fold = fold_of_rows(bags, folds, learner.seed, whole)
     counts = totals(learner, grid, count_trials(bags, fold, used))
     return grid[int(np.round([proportion_error(one, bags) for one in counts], 12).argmin())]
 
@@ -56,7 +56,7 @@ def proportion_error(counts: Array, bags: Bags) -> float:
     return float(np.abs(counts - expected).sum() / (2 * counts.sum()))
 
 
-def holds_out_whole_bags(bags: Bags) -> bool:
+def has_many_bags(bags: Bags) -> bool:
     return len(bags.sizes) >= MANY_BAGS
 
 

@@ -4,11 +4,11 @@ from typing import Literal
 
 from llpbench.bags import Array, Bags, Matrix
 from llpbench.methods.base import OneAgainstRest, Positive, estimator
-from llpbench.solvers import kernels
+from llpbench.solvers import kernels, rbf
 
 
-def _kernel(bags: Bags, name: str, gamma: float) -> kernels.Kernel:
-    return kernels.Linear(bags.X) if name == "linear" else kernels.Stored(kernels.gram(bags, gamma))
+def _kernel(bags: Bags, name: str, gamma: float) -> kernels.Stored | kernels.Linear:
+    return kernels.Linear(bags.X) if name == "linear" else kernels.Stored(rbf.gram(bags, gamma))
 
 
 @estimator
@@ -23,7 +23,7 @@ class KernelMachine(OneAgainstRest):
         """The weight of each row, and b."""
         raise NotImplementedError
 
-    def _kernel_of(self, bags: Bags) -> kernels.Kernel:
+    def _kernel_of(self, bags: Bags) -> kernels.Stored | kernels.Linear:
         return bags.shared(_kernel, self.kernel, self.gamma)
 
     def _fit_binary(self, bags: Bags) -> tuple[Array, float]:
@@ -36,4 +36,4 @@ class KernelMachine(OneAgainstRest):
     def _scores(self, X: Matrix) -> Array:
         if self.kernel == "linear":
             return super()._scores(X)
-        return kernels.expand(X, self.landmarks_, self.gamma, self.coef_.T) + self.intercept_
+        return rbf.expand(X, self.landmarks_, self.gamma, self.coef_.T) + self.intercept_

@@ -1,23 +1,22 @@
-"""Kernels for the SVM solver, and the RBF kernel exp(-gamma |x - x'|^2) as a feature map."""
+"""Kernel matrices, as far as the SVM solver needs them.
+
+They are centred: K is that of the rows less their mean in feature space. For weights that sum to
+zero, the score with the plain kernel is K weights + `means` . weights.
+"""
 
 from typing import Protocol
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.utils import gen_batches
 from sklearn.utils.extmath import safe_sparse_dot
 
-from llpbench.bags import Array, Bags, Matrix
-from llpbench.errors import InputError
+from llpbench.bags import Array, Matrix
+from llpbench.solvers.jit import FLOAT, INT, compiled, reads, writes
 
-MOST_KERNEL_ROWS = 12_000  # the kernel takes 1.2 GB, and conv-pSVM holds three such matrices
-MOST_FEATURE_ENTRIES = 300_000_000  # 2.4 GB, held twice
+MOST_STORED = 2000  # rows of a linear kernel; it then takes 32 MB
 
 
 class Kernel(Protocol):
-    """A kernel matrix K, as far as a solver needs it."""
-
     def block(self, rows: Array) -> Array:
         """K[rows][:, rows], for rising rows."""
 
@@ -27,66 +26,68 @@ class Kernel(Protocol):
 
 class Stored:
     def __init__(self, K: Array) -> None:
-        self.K = K
+        """K is centred in place."""
+        self.means = K.mean(axis=0)
+        self.K = _centred(K, self.means - self.means.mean() / 2)
 
     def block(self, rows: Array) -> Array:
-        return (
-            self.K if len(rows) == len(self.K) else self.K.take(rows[:, None] * len(self.K) + rows)
-        )
+        if len(rows) == len(self.K):
+            return self.K
+        block = np.empty((len(rows), len(rows)))
+        _copy_block(self.K, rows, block)
+        return block
 
     def times(self, values: Array, rows: Array | None = None) -> Array:
-        return (values.T @ (self.K if rows is None else self.K[rows])).T
+        if rows is None or values.ndim == 2:
+            return (values.T @ (self.K if rows is None else self.K[rows])).T
+        total = np.zeros(len(self.K))
+        _add_rows(self.K, rows, values, total)
+        return total
 
 
 class Linear:
     """K = X X'. Products go through X. Blocks do too, unless K is small enough to keep."""
 
     def __init__(self, X: Matrix) -> None:
-        self.X = X
-        self._stored = Stored(_products(X)) if X.shape[0] <= 2000 else None
+        self.X, self._mean = X, np.asarray(X.mean(axis=0))
+        self.means = X @ self._mean
+        self._offset = self.means - self._mean @ self._mean / 2
+        self._stored = Stored(_products(X)) if X.shape[0] <= MOST_STORED else None
+        self._cheap_rows = np.inf if sparse.issparse(X) else X.shape[1]
 
     def block(self, rows: Array) -> Array:
-        return self._stored.block(rows) if self._stored else _products(self.X[rows])
+        if self._stored:
+            return self._stored.block(rows)
+        return _centred(_products(self.X[rows]), self._offset[rows])
 
     def times(self, values: Array, rows: Array | None = None) -> Array:
-        if self._stored and (sparse.issparse(self.X) or len(values) < self.X.shape[1] / 2):
+        if self._stored and len(values) < self._cheap_rows:
             return self._stored.times(values, rows)
-        return self.X @ ((self.X if rows is None else self.X[rows]).T @ values)
+        weights = (self.X if rows is None else self.X[rows]).T @ values
+        weights -= np.multiply.outer(self._mean, values.sum(axis=0))
+        return self.X @ weights - self._mean @ weights
+
+
+def _centred(K: Array, offset: Array) -> Array:
+    K -= offset
+    K -= offset[:, None]
+    return K
 
 
 def _products(X: Matrix) -> Array:
     return np.ascontiguousarray(safe_sparse_dot(X, X.T, dense_output=True))
 
 
-def gram(bags: Bags, gamma: float) -> Array:
-    m = bags.X.shape[0]
-    if m > MOST_KERNEL_ROWS:
-        raise InputError(
-            f"An RBF kernel on {m:,} rows would take {8e-9 * m * m:.1f} GB; the limit is "
-            f"{MOST_KERNEL_ROWS:,} rows. Use kernel='linear', or LMM or AMM with kernel='rbf', "
-            "which approximate it."
-        )
-    return np.ascontiguousarray(rbf_kernel(bags.X, gamma=gamma))
+@compiled(reads(FLOAT, 2), reads(INT), writes(FLOAT, 2))
+def _copy_block(K: Array, rows: Array, block: Array) -> None:
+    for i in range(len(rows)):
+        for j in range(i + 1):
+            block[i, j] = block[j, i] = K[rows[i], rows[j]]
 
 
-def expand(X: Matrix, landmarks: Matrix, gamma: float, weights: Array) -> Array:
-    """k(X, landmarks) @ weights, without holding the kernel."""
-    batches = gen_batches(X.shape[0], max(1, 2**21 // landmarks.shape[0]))
-    return np.concatenate([rbf_kernel(X[rows], landmarks, gamma) @ weights for rows in batches])
-
-
-def nystroem(
-    bags: Bags, gamma: float, components: int, seed: int | None
-) -> tuple[Bags, Matrix, Array]:
-    """The bags over the features k(X, landmarks) @ whitening; the landmarks; the whitening."""
-    m = bags.X.shape[0]
-    if m * min(m, components) > MOST_FEATURE_ENTRIES:
-        raise InputError(
-            f"{components:,} kernel features of {m:,} rows would take {8e-9 * m * components:.1f} "
-            f"GB. Use kernel='linear', or at most {MOST_FEATURE_ENTRIES // m:,} components."
-        )
-    landmarks = bags.X[np.random.default_rng(seed).permutation(m)[:components]]
-    values, vectors = np.linalg.eigh(rbf_kernel(landmarks, gamma=gamma))
-    kept = values > 1e-10 * values[-1]
-    whitening = vectors[:, kept] / np.sqrt(values[kept])
-    return bags.with_rows(expand(bags.X, landmarks, gamma, whitening)), landmarks, whitening
+@compiled(reads(FLOAT, 2), reads(INT), reads(FLOAT), writes(FLOAT))
+def _add_rows(K: Array, rows: Array, values: Array, total: Array) -> None:
+    for i in range(len(rows)):
+        row, value = K[rows[i]], values[i]
+        for j in range(len(total)):
+            total[j] += value * row[j]

@@ -16,7 +16,8 @@ from llpbench.bags import Array
 from llpbench.solvers.jit import FLOAT, compiled, reads, writes
 from llpbench.solvers.kernels import Kernel
 
-WORKING_SET = 128
+WORKING_SET = 128  # new rows in a set
+KEPT = 256  # the most rows that stay from the set before
 MOST_SETS = 100_000
 TOLERANCE = 1e-3  # the largest violation of the optimality conditions, as in LIBSVM
 ROUGH = 0.1  # LIBLINEAR's; enough for a step on the way
@@ -33,10 +34,17 @@ class Dual(NamedTuple):
 
 
 def classify(
-    kernel: Kernel, y: Array, C: float, alpha: Array, bias: bool = True, tol: float = TOLERANCE
+    kernel: Kernel,
+    y: Array,
+    C: float,
+    alpha: Array,
+    bias: bool = True,
+    tol: float = TOLERANCE,
+    near: Dual | None = None,
 ) -> Dual:
     """The SVM for labels y in {-1, 1}, warm-started from the multipliers `alpha`."""
-    return solve(kernel, y, np.minimum(C * y, 0), np.maximum(C * y, 0), 0.0, alpha * y, bias, tol)
+    low, high = np.minimum(C * y, 0), np.maximum(C * y, 0)
+    return solve(kernel, y, low, high, 0.0, alpha * y, bias, tol, near)
 
 
 def solve(
@@ -48,7 +56,9 @@ def solve(
     start: Array,
     bias: bool = True,
     tol: float = TOLERANCE,
+    near: Dual | None = None,
 ) -> Dual:
+    """`near` is any point with its scores. Only where `start` differs from it is K consulted."""
     m = len(target)
     # Without a bias, one more variable, free and absent from the objective, soaks up the sum.
     size = m + (not bias)
@@ -56,17 +66,22 @@ def solve(
     state[LOW], state[HIGH] = -np.inf, np.inf
     beta, gradient = state[BETA, :m], state[GRADIENT, :m]
     beta[:], state[LOW, :m], state[HIGH, :m], state[TUBE, :m] = start, low, high, tube
-    gradient[:] = kernel.times(beta) - target
-    if bias and abs(beta.sum()) > 1e-9 * np.abs(beta).max():
-        _balance(beta, gradient)
+    if near is None:
         gradient[:] = kernel.times(beta) - target
+    else:
+        rows = np.flatnonzero(np.abs(beta - near.beta) > 1e-12 * np.abs(beta))
+        gradient[:] = near.scores - target + kernel.times(beta[rows] - near.beta[rows], rows)
+    if bias and abs(beta.sum()) > 1e-9 * np.abs(beta).max():
+        rows, values = _balanced(beta, gradient)
+        gradient += kernel.times(values - beta[rows], rows)
+        beta[rows] = values
 
-    costs = np.empty((2, size))
+    costs, rows = np.empty((2, size)), np.empty(0, int)
     for _ in range(MOST_SETS):
         _, rise, fall = _worst_pair(state, costs)
         if -(rise + fall) < tol:
             break
-        rows = _working_set(costs[:, :m])
+        rows = _working_set(costs[:, :m], rows)
         block = kernel.block(rows)
         chosen = rows if bias else np.append(rows, m)
         part = state.take(chosen, axis=1)
@@ -88,20 +103,25 @@ def _bordered(block: Array) -> Array:
     return larger
 
 
-def _balance(beta: Array, gradient: Array) -> None:
-    """Restore sum(beta) = 0 by shrinking the entries whose shrinking costs least."""
+def _balanced(beta: Array, gradient: Array) -> tuple[Array, Array]:
+    """The entries whose shrinking costs least, and the values that restore sum(beta) = 0."""
     sign, excess = np.sign(beta.sum()), abs(beta.sum())
     rows = np.flatnonzero(sign * beta > 0)
     rows = rows[np.argsort(-sign * gradient[rows])]
     sizes = sign * beta[rows]
-    beta[rows] = sign * np.clip(np.cumsum(sizes) - excess, 0, sizes)
+    left = np.cumsum(sizes) - excess
+    return rows[left < sizes], sign * left[left < sizes].clip(0)
 
 
-def _working_set(costs: Array) -> Array:
+def _working_set(costs: Array, last: Array) -> Array:
+    """The rows that are furthest from optimal, and those of the last set that are at no bound:
+    without them, successive sets undo each other."""
     m = costs.shape[1]
     if m <= 2 * WORKING_SET:
         return np.arange(m)
     chosen = np.zeros(m, bool)
+    free = last[costs[0, last] + costs[1, last] < np.inf]
+    chosen[free[:KEPT]] = True
     chosen[np.argpartition(costs, WORKING_SET // 2, axis=1)[:, : WORKING_SET // 2]] = True
     return np.flatnonzero(chosen)
 
