@@ -127,13 +127,15 @@ def test_trees_learn_what_no_additive_model_can():
     assert boosted.score(X[2000:], y[2000:]) > max(0.93, plain.score(X[2000:], y[2000:]))
 
 
-def test_a_seed_fixes_the_model_on_any_number_of_threads():
+def test_a_seed_fixes_the_model_on_any_number_of_threads(monkeypatch, capfd):
+    monkeypatch.setattr("llpbench.solvers.boosting.THREADED_ROWS", 0)
     table, _, y = people(800)
     scores = []
     for threads in 1, 2:
         with threadpool_limits(threads):
             scores.append(AutoLLP().fit(table, *in_bags(y, 4)).decision_function(table))
     np.testing.assert_allclose(*scores, atol=1e-12)
+    assert capfd.readouterr().out == ""
 
 
 def test_laplace_noise_is_measured_and_survived():

@@ -1,5 +1,6 @@
 """The solvers under AutoLLP, each against the plain computation that it avoids."""
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,6 +15,7 @@ from llpbench.bags import Bags
 from llpbench.solvers import evidence
 from llpbench.solvers.basis import Basis
 from llpbench.solvers.binning import Binner
+from llpbench.solvers.boosting import Trees
 from llpbench.solvers.noise import Noise, is_noisy, unrounded
 
 
@@ -113,3 +115,21 @@ def test_noise_moments_match_simulation(size, p, scale):
 def test_rounded_shares_are_not_noise(shares, noisy):
     bags = Bags.build(np.zeros((6, 1)), [0, 0, 0, 1, 1, 1], shares)
     assert is_noisy(unrounded(bags)) == noisy
+
+
+@pytest.mark.parametrize(("outputs", "leaves"), [(1, 32), (3, 5)])
+def test_boxes_score_as_lightgbm_does(outputs, leaves):
+    random = np.random.default_rng(0)
+    codes = random.integers(200, size=(3000, 4), dtype=np.uint8)
+    signal = random.normal(size=200)[codes[:, 0]] + codes[:, 1] / 100 + (codes[:, 2] == 0)
+    labels = np.digitize(signal, [1, 2][: min(outputs, 2)])
+    params = {"objective": "multiclass" if outputs > 1 else "binary", "num_class": outputs}
+    params |= {"num_leaves": leaves, "min_data_per_group": 5, "verbose": -1}
+    boosters = [  # the second cannot split
+        lightgbm.train(params | more, lightgbm.Dataset(codes, labels, categorical_feature=[0]), 9)
+        for more in ({}, {"min_gain_to_split": 1e9})
+    ]
+    trees = Trees([booster.model_to_string() for booster in boosters] + [""], np.ones(outputs))
+    unseen = random.integers(256, size=(5000, 4), dtype=np.uint8)
+    expected = sum(booster.predict(unseen, raw_score=True) for booster in boosters) / 3 + 1
+    assert trees.logits_of_codes(unseen) == pytest.approx(expected.reshape(5000, outputs))

@@ -96,7 +96,8 @@ class AutoLLP(LLPClassifier):
         codes = self.basis_.codes(X)
         logits = self._linear(codes, self.weights_)
         if self.tree_share_ > 0:
-            boosted = self._head_start(logits) + self.trees_.logits(self._tree_columns(codes))
+            trees = self.trees_.logits_of_codes(self._tree_columns(codes))
+            boosted = self._head_start(logits) + trees
             logits += self.tree_share_ * (boosted - logits)
         return logits[:, 0] if logits.shape[1] == 1 else logits
 
@@ -108,7 +109,7 @@ class AutoLLP(LLPClassifier):
         return self.base_ + HEAD_START * (logits - self.base_)
 
     def _tree_columns(self, codes: Array) -> Array:
-        return codes[:, : len(self.basis_.binner.edges)].astype(np.float32)
+        return codes[:, : len(self.basis_.binner.edges)]
 
     def _checked_rows(self, X: Matrix, reset: bool) -> Matrix:
         """A DataFrame with the training columns in their order, or finite CSR."""

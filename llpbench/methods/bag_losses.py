@@ -11,7 +11,13 @@ from scipy.optimize import minimize
 
 from llpbench.bags import Array, Bags, Matrix
 from llpbench.methods.base import Count, LLPClassifier, Positive, estimator
-from llpbench.solvers.counts import FLOOR, base_logits, count_likelihood, probabilities
+from llpbench.solvers.counts import (
+    FLOOR,
+    base_logits,
+    count_likelihood,
+    logit_gradient,
+    probabilities,
+)
 
 
 @estimator
@@ -62,9 +68,8 @@ class PropMatch(_BagLoss):
 
     def _likelihood(self, p: Array, bags: Bags) -> tuple[float, Array]:
         ratio = bags.proportions / np.maximum(bags.mean(p), FLOOR)
-        pulled = p * ratio[bags.index]
         value = -np.sum(bags.counts * np.log(np.maximum(ratio, FLOOR)))
-        return float(value), pulled - p * pulled.sum(axis=1, keepdims=True)
+        return float(value), logit_gradient(p, bags, ratio)
 
 
 class CountLinear(_BagLoss):

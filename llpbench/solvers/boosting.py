@@ -6,16 +6,23 @@ bags' counts stop becoming likelier, and are averaged.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_info
 
 from llpbench.bags import Array, Bags, Matrix
-from llpbench.solvers.counts import base_logits, condition, probabilities
+from llpbench.solvers.boxes import Boxes
+from llpbench.solvers.counts import base_logits, condition, logit_gradient, moments, probabilities
 from llpbench.solvers.noise import Noise
 
 FOLDS, PATIENCE = 3, 20
+THREADED_ROWS = 10_000  # with fewer, threads would mostly wait for the interpreter
 LARGEST_EXACT, MOST_STATES = 48, 200  # past these, the exact solver costs time and gains nothing
 TREES: dict[str, Any] = {
     "objective": "none",
@@ -63,6 +70,16 @@ class Trees:
             total += np.reshape(booster.predict(X, raw_score=True, num_threads=1), total.shape)
         return total / max(len(self.models), 1) + self.shift
 
+    def logits_of_codes(self, codes: Array) -> Array:
+        """The same, for trees of at most 32 leaves that were grown on byte codes."""
+        if not any(self.models):
+            return self.logits(codes)
+        return self._boxes.logits(codes) / len(self.models) + self.shift
+
+    @cached_property
+    def _boxes(self) -> Boxes:
+        return Boxes(self.models, len(self.shift))
+
 
 def bag_folds(bags: Bags, random: np.random.Generator) -> Array:
     return random.permutation(len(bags.sizes)) % FOLDS
@@ -71,7 +88,7 @@ def bag_folds(bags: Bags, random: np.random.Generator) -> Array:
 def log_likelihood(logits: Array, bags: Bags, noise: Noise) -> float:
     """Of all the counts, up to a constant: exact in small bags without noise, else normal."""
     p = probabilities(logits)
-    mean = noise.moments(bags.sizes[:, None], *_sums(p, bags))[0]
+    mean = noise.moments(bags.sizes[:, None], *moments(p, bags))[0]
     # The variance is that at the overall shares, so that a model gains only by better means.
     sizes, shares = bags.sizes[:, None], probabilities(base_logits(bags)[None])
     variance = noise.moments(sizes, sizes * shares, sizes * shares * (1 - shares))[1]
@@ -98,31 +115,46 @@ def boost(
     # A count tells less about each row of a larger bag, so gradients shrink and steps must grow.
     rate = min(settings.rate * np.sqrt(bags.sizes.mean()), max(settings.rate, 0.5))
     params = settings.params(starts[0].shape[1], random) | TREES | {"learning_rate": rate}
-    row_fold = fold[bags.index]
-    members = [
-        _Member(
-            params | {"seed": params["seed"] + f}, bags, row_fold == f, start, noise, categories
-        )
-        for f, start in enumerate(starts)
-    ]
-    left_out = np.empty(starts[0].shape)
+    row_fold, left_out = fold[bags.index], np.empty(starts[0].shape)
     best, best_round = -np.inf, 0
-    for done in range(settings.rounds + 1):
-        for member in members:
-            left_out[member.out] = member.left_out_logits()
-        if (likelihood := log_likelihood(left_out, bags, noise)) > best:
-            best, best_round, best_logits = likelihood, done, left_out.copy()
-            shift = np.mean([member.shift for member in members], axis=0)
-        if done in (settings.rounds, best_round + PATIENCE):
-            break
-        for member in members:
-            member.grow()
+
+    def member_of(f: int) -> _Member:
+        seeded = params | {"seed": params["seed"] + f}
+        return _Member(seeded, bags, row_fold == f, starts[f], noise, categories)
+
+    with _side_by_side(len(row_fold)) as each:
+        members = list(each(member_of, range(len(starts))))
+        for done in range(settings.rounds + 1):
+            for member in members:
+                left_out[member.out] = member.left_out_logits()
+            if (likelihood := log_likelihood(left_out, bags, noise)) > best:
+                best, best_round, best_logits = likelihood, done, left_out.copy()
+                shift = np.mean([member.shift for member in members], axis=0)
+            if done in (settings.rounds, best_round + PATIENCE):
+                break
+            list(each(_Member.grow, members))
     kept = [member.trees[best_round] for member in members]
     models = [
         member.booster.model_to_string(num_iteration=count) if count else ""
         for member, count in zip(members, kept, strict=True)
     ]
     return Trees(models, shift), best_logits
+
+
+@contextmanager
+def _side_by_side(rows: int) -> Iterator[Any]:
+    """A `map` for the folds, on as many threads as OpenMP may use. That changes no result."""
+    import lightgbm
+
+    def quieten() -> None:  # LightGBM keeps its verbosity for each thread
+        lightgbm.Dataset(np.zeros((1, 1)), params={"verbose": -1}).construct()
+
+    pools = threadpool_info() if rows >= THREADED_ROWS else []
+    threads = min(
+        (pool["num_threads"] for pool in pools if pool["user_api"] == "openmp"), default=1
+    )
+    with ThreadPoolExecutor(threads, initializer=quieten) as executor:
+        yield executor.map if threads > 1 else map
 
 
 def supervised(
@@ -179,7 +211,7 @@ class _Member:
         outputs = len(self.shift)
         p = probabilities(self.start + self.shift + scores.reshape(self.start.shape))
         gain = _gradient(p, self.bags, self.noise)[:, -outputs:]
-        curvature = (p * (1 - p))[:, -outputs:] + 1e-9
+        curvature = p[:, -outputs:] * (1 - p[:, -outputs:]) + 1e-9
         # Counts pin down a shift of all the logits far better than anything else, and the raised
         # rate would overshoot it. So it takes its own Newton step, and the trees fit the rest.
         step = (gain.sum(axis=0) / curvature.sum(axis=0)).clip(-1, 1)
@@ -189,13 +221,12 @@ class _Member:
 
 def _gradient(p: Array, bags: Bags, noise: Noise) -> Array:
     """(m, K) of the log-likelihood in the logits."""
-    mu, v = _sums(p, bags)
+    mu, v = moments(p, bags)
     if _is_exact(bags, noise):
         trust = 1 / (1 + noise.effect * v.mean(axis=1, keepdims=True))
         return (condition(p, bags, bags.counts, MOST_STATES)[0] - p) * trust[bags.index]
     mean, variance, slope = noise.moments(bags.sizes[:, None], mu, v)
-    pulled = p * ((bags.counts - mean) * slope / variance * _independent(p))[bags.index]
-    return pulled - p * pulled.sum(axis=1, keepdims=True)
+    return logit_gradient(p, bags, (bags.counts - mean) * slope / variance * _independent(p))
 
 
 def _is_exact(bags: Bags, noise: Noise) -> bool:
@@ -206,8 +237,3 @@ def _is_exact(bags: Bags, noise: Noise) -> bool:
 def _independent(p: Array) -> float:
     """Only K - 1 of a bag's K counts are free, so a sum over all K is scaled by this."""
     return 1 - 1 / p.shape[1]
-
-
-def _sums(p: Array, bags: Bags) -> tuple[Array, Array]:
-    """(n, K) each: the mean and the variance of the true counts."""
-    return bags.membership @ p, bags.membership @ (p * (1 - p))

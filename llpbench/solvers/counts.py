@@ -8,7 +8,7 @@ q_ic ~ p_ic t_c whose sum over the bag equals the counts: the limit of q in a la
 """
 
 import numpy as np
-from scipy.special import expit, rel_entr, softmax
+from scipy.special import rel_entr, softmax
 
 from llpbench.bags import Array, Bags
 from llpbench.errors import InputError
@@ -41,8 +41,25 @@ def probabilities(logits: Array) -> Array:
     """(m, K), from (m, outputs) logits."""
     if logits.shape[1] > 1:
         return softmax(logits, axis=1)
-    p = expit(logits)
-    return np.hstack([1 - p, p])
+    p = np.empty((len(logits), 2))
+    with np.errstate(over="ignore"):  # several times as fast as SciPy's expit
+        p[:, 1] = 1 / (1 + np.exp(-logits[:, 0]))
+    p[:, 0] = 1 - p[:, 1]
+    return p
+
+
+def moments(p: Array, bags: Bags) -> tuple[Array, Array]:
+    """(n, K) each: the mean and the variance of the counts."""
+    mean, variance = np.zeros((2, *bags.proportions.shape))
+    _add_moments(np.ascontiguousarray(p), bags.index, mean, variance)
+    return mean, variance
+
+
+def logit_gradient(p: Array, bags: Bags, slopes: Array) -> Array:
+    """(m, K): the gradient in the logits, of a function with (n, K) slopes in the mean counts."""
+    gradient = np.empty(p.shape)
+    _chain(np.ascontiguousarray(p), bags.index, np.ascontiguousarray(slopes), gradient)
+    return gradient
 
 
 def count_likelihood(p: Array, bags: Bags) -> tuple[float, Array]:
@@ -64,6 +81,24 @@ def condition(
     p, counts = np.ascontiguousarray(p), np.ascontiguousarray(counts)
     _condition(p, bags.order, bags.starts, counts, most_states, q, likelihood)
     return q, likelihood
+
+
+@compiled(reads(FLOAT, 2), reads(INT), writes(FLOAT, 2), writes(FLOAT, 2))
+def _add_moments(p: Array, index: Array, mean: Array, variance: Array) -> None:
+    for i in range(len(p)):
+        for c in range(p.shape[1]):
+            mean[index[i], c] += p[i, c]
+            variance[index[i], c] += p[i, c] * (1 - p[i, c])
+
+
+@compiled(reads(FLOAT, 2), reads(INT), reads(FLOAT, 2), writes(FLOAT, 2))
+def _chain(p: Array, index: Array, slopes: Array, gradient: Array) -> None:
+    for i in range(len(p)):
+        average = 0.0
+        for c in range(p.shape[1]):
+            average += p[i, c] * slopes[index[i], c]
+        for c in range(p.shape[1]):
+            gradient[i, c] = p[i, c] * (slopes[index[i], c] - average)
 
 
 @compiled(writes(FLOAT, 2), INT, writes(INT, 2), writes(FLOAT, 2))
