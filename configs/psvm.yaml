@@ -18,7 +18,7 @@ methods:
   - InvCal-rbf
   - {name: alter-pSVM-rbf, params: {weighted: true}, search: {params: {restarts: 4}}}
   - {name: conv-pSVM-rbf, search: {inner: {folds: 3}}}
-protocol: {folds: 5, repeats: 3, select: proportions, whole_bags: true, scaling: range}
+protocol: {folds: 5, repeats: 5, select: proportions, whole_bags: true, scaling: range}
 report:
   title: Proportion-SVM and its baselines (Yu et al. 2013)
   tables: [accuracy, fit_seconds]

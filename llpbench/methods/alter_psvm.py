@@ -13,7 +13,7 @@ STAGES = np.minimum(1e-5 * 1.5 ** np.arange(1, 30), 1)
 SETTLED = 1e-4
 # At a small cost, an SVM with a bias answers uneven labels with a constant. So each restart holds
 # the boundary at the rows' mean until a stage drawn from this range, 0.002 C to 0.1 C. That gives
-# lower objectives, and restarts that differ, where the first stages lead all to the same two states.
+# lower objectives, and varied restarts: the first stages alone lead all to the same two states.
 HELD_STAGES = 12, 24
 
 

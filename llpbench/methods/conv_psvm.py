@@ -113,7 +113,7 @@ def _components(bags: Bags, name: str, gamma: float) -> Array:
         pca = KernelPCA(min(MOST_COMPONENTS, m), kernel="precomputed", random_state=0)
         X = rbf.gram(bags, gamma)
     else:
-        solver = "covariance_eigh" if d <= 2000 else "arpack"
+        solver = "covariance_eigh" if d <= 1000 else "arpack"
         pca = PCA(min(MOST_COMPONENTS, m - 1, d), svd_solver=solver, random_state=0)
     with np.errstate(invalid="ignore"):  # constant features have no spectrum to share out
         Z = pca.fit_transform(X)
