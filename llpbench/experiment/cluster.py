@@ -33,12 +33,13 @@ def connect(address: str) -> Iterator[Any]:
 
 
 def run_on(
-    client: Any, tasks: list[Task], plugin_files: set[Path], time_limit: float | None
-) -> Generator[Row, None, None]:
+    client: Any, batches: list[list[Task]], plugin_files: set[Path], limit: float | None
+) -> Generator[list[Row], None, None]:
     """Each dataset, and the modules beside the config, go to each worker once. The scheduler keeps
     them, so a worker that joins later or replaces a dead one gets them too."""
     from distributed import WorkerPlugin
 
+    tasks = [batch[0] for batch in batches]
     files = {f"data/{path.name}": path.read_bytes() for path in {task.data for task in tasks}}
     for path in plugin_files:
         files[f"code/{path.relative_to(tasks[0].job.folder).as_posix()}"] = path.read_bytes()
@@ -56,11 +57,10 @@ def run_on(
         client.wait_for_workers(1)
         code = fingerprint.of_own_code()
         with parallel_config(backend="dask", client=client):
-            yield from Parallel(
-                -1, return_as="generator_unordered", batch_size=1, pre_dispatch=1000
-            )(
-                delayed(_run)(task.job, task.key, name, task.data.name, code, time_limit)
-                for task in tasks
+            remote = Parallel(-1, return_as="generator_unordered", batch_size=1, pre_dispatch=1000)
+            yield from remote(
+                delayed(_run)({t.key: t.job for t in batch}, name, batch[0].data.name, code, limit)
+                for batch in batches
             )
     finally:
         client.unregister_worker_plugin(name)
@@ -82,13 +82,12 @@ def _clean(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def _run(job: Job, key: str, name: str, data: str, code: str, time_limit: float | None) -> Row:
+def _run(jobs: dict[str, Job], name: str, data: str, code: str, limit: float | None) -> list[Row]:
     from distributed import get_worker
 
     if code != fingerprint.of_own_code():
-        return job.row(
-            "failed", key=key, message="A worker has other versions of llpbench or its libraries."
-        )
+        message = "A worker has other versions of llpbench or its libraries."
+        return [job.row("failed", key=key, message=message) for key, job in jobs.items()]
     folder = Path(get_worker().local_directory, name)
-    job = replace(job, folder=folder / "code")
-    return _workers(folder).run(job, folder / "data" / data, time_limit) | {"key": key}
+    jobs = {key: replace(job, folder=folder / "code") for key, job in jobs.items()}
+    return _workers(folder).run(jobs, folder / "data" / data, limit)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -71,9 +70,8 @@ class Plan:
         self._choose(only)
         self._find_data(fetch)
 
-    def stage(self, tasks: list[Task], folder: Path) -> list[Task]:
-        """Read and check the tasks' data, and dump it in `folder` for the workers to map.
-        Returns the tasks in the order to run them."""
+    def stage(self, tasks: list[Task], folder: Path) -> None:
+        """Read and check the tasks' data, and dump it in `folder` for the workers to map."""
         for number, (source, group) in enumerate(_by_source(tasks)):
             with self._at("datasets", group[0].position):
                 dataset = load(source, self._say)
@@ -86,8 +84,6 @@ class Plan:
                     job, where=replace(job.where, bagging=checked[job.where.bagging])
                 )
                 task.data, task.cost = folder / str(number), _cost(job, dataset)
-        # Long jobs first. Within a factor of 8, the config's order keeps each fold's jobs together.
-        return sorted(tasks, key=lambda task: -int(math.log(task.cost, 8)))
 
     @contextmanager
     def _at(self, *place: str | int) -> Iterator[None]:
@@ -118,7 +114,7 @@ class Plan:
                     f"cannot load {method.estimator}: {type(error).__name__}: {error}. "
                     "The module must be installed, or be a file beside the config."
                 ) from None
-            if math.prod(map(len, method.grid.values())) > MOST_GRID_POINTS:
+            if method.points > MOST_GRID_POINTS:
                 raise InputError(f"a grid may have at most {MOST_GRID_POINTS:,} points.")
             grid = grid_points(method.grid)
             Learner(cls, dict(method.params)).check(grid)
@@ -222,6 +218,5 @@ def _checked(bagging: Bagging, dataset: Dataset, name: str, config: Config) -> B
 
 def _cost(job: Job, dataset: Dataset) -> float:
     method = job.method.resolve()
-    points = math.prod(map(len, method.grid.values()))
-    fits = 1 + (points > 1) * points * job.inner.runs
+    fits = 1 + (method.points > 1) * method.points * job.inner.runs
     return fits * method.effort * (dataset.features.size + 20_000)

@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from joblib import Parallel, cpu_count, delayed
-from rich import progress
 
-from llpbench.console import messages, say
+from llpbench.console import say
 from llpbench.experiment.workers import Workers
+from llpbench.files import RUNS
 
 if TYPE_CHECKING:
     from llpbench.experiment.job import Row
     from llpbench.experiment.plan import Plan, Task
     from llpbench.report.results import Run
-
-RUNS = Path("results", "runs")
-MOST_FAILURES_SHOWN = 20
 
 
 def run(
@@ -40,13 +37,15 @@ def run(
         workers = stack.enter_context(closing(Workers()))
         workers.start(0 if scheduler else min(jobs, cpu_count() - 1, 4))
 
-        from llpbench.experiment import cluster, store
+        from llpbench.experiment import cluster, schedule, store
+        from llpbench.experiment.progress import shown
         from llpbench.report.results import Run
 
         plan, folder = _plan(config, out, only, fetch=True)
         client = scheduler and stack.enter_context(cluster.connect(scheduler))
         staging = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="llpbench-")))
-        todo = plan.stage(_missing(plan, _kept(plan, folder)), staging)
+        todo = _missing(plan, _kept(plan, folder))
+        plan.stage(todo, staging)
         stack.enter_context(store.locked(folder))
         rows = _kept(plan, folder)  # again: another run may have ended before the lock
         todo = [task for task in todo if task.key not in rows]
@@ -60,15 +59,15 @@ def run(
             say(f"Reusing {reused:,} finished jobs; {len(todo):,} to run.")
 
         if todo:
-            limit = plan.config.time_limit
+            batches, limit = schedule.batches(todo), plan.config.time_limit
             done = (
-                cluster.run_on(client, todo, plan.plugin_files, limit)
+                cluster.run_on(client, batches, plan.plugin_files, limit)
                 if client
-                else _here(workers, todo, jobs, limit)
+                else _here(workers, batches, jobs, limit)
             )
-            for row in _shown(stack.enter_context(closing(done)), todo, plan.config.name):
-                store.append(folder, row)
-                rows[row["key"]] = row
+            for new in shown(stack.enter_context(closing(done)), todo, plan.config.name):
+                store.append(folder, new)
+                rows |= {row["key"]: row for row in new}
             store.write_results(folder, _current(plan, rows))
     return Run.load(folder)
 
@@ -139,34 +138,11 @@ def _manifest(plan: Plan) -> dict[str, Any]:
     }
 
 
-def _here(workers: Workers, tasks: list[Task], jobs: int, limit: float | None) -> Generator[Row]:
-    def one(task: Task) -> Row:
-        return workers.run(task.job, task.data, limit) | {"key": task.key}
-
+def _here(
+    workers: Workers, batches: list[list[Task]], jobs: int, limit: float | None
+) -> Generator[list[Row]]:
     threads = Parallel(jobs, backend="threading", return_as="generator_unordered", batch_size=1)
-    yield from threads(map(delayed(one), tasks))
-
-
-def _shown(rows: Iterator[Row], tasks: list[Task], name: str) -> Iterator[Row]:
-    """Pass the rows on, under a progress bar. Time left goes by the jobs' estimated costs."""
-    costs, failures = {task.key: task.cost for task in tasks}, 0
-    columns = (
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.TextColumn("{task.fields[done]:,}/" + f"{len(tasks):,} jobs"),
-        progress.TimeElapsedColumn(),
-        progress.TextColumn("left"),
-        progress.TimeRemainingColumn(),
+    yield from threads(
+        delayed(workers.run)({task.key: task.job for task in batch}, batch[0].data, limit)
+        for batch in batches
     )
-    bar = progress.Progress(
-        *columns, console=messages(), speed_estimate_period=600, refresh_per_second=4
-    )
-    with bar:
-        line = bar.add_task(name, total=sum(costs.values()), done=0)
-        for done, row in enumerate(rows, 1):
-            yield row
-            bar.update(line, advance=costs[row["key"]], done=done)
-            failures += row["status"] == "failed"
-            if row["status"] == "failed" and failures <= MOST_FAILURES_SHOWN:
-                job = "{dataset}, {bagging}, {method}, repeat {repeat}, fold {fold}".format(**row)
-                say(f"Failed: {job}: {row['message']}")

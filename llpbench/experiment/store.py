@@ -69,11 +69,12 @@ def begin(folder: Path, manifest: dict[str, Any], rows: list[Row]) -> Path | Non
     return archive
 
 
-def append(folder: Path, row: Row) -> None:
+def append(folder: Path, rows: list[Row]) -> None:
     with (folder / JOURNAL).open("a", encoding="utf-8") as journal:
-        journal.write("\n" + json.dumps(row))  # the line break first ends any torn line
+        # The line break first ends any torn line.
+        journal.writelines("\n" + json.dumps(row) for row in rows)
     with (folder / RESULTS).open("a", encoding="utf-8", newline="") as results:
-        results.write(_lines([row]))
+        results.write(_lines(rows))
 
 
 def write_results(folder: Path, rows: Iterable[Row]) -> None:

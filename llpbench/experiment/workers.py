@@ -4,15 +4,20 @@ joblib hands the jobs to threads, here or on a dask cluster. Each thread drives 
 joblib's own process pool would lose every running job when one worker dies.
 """
 
+from __future__ import annotations
+
 import multiprocessing
 import os
 import signal
 import threading
 import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from joblib.externals.loky.backend import get_context
+
+if TYPE_CHECKING:
+    from llpbench.experiment.job import Job, Row
 
 # One thread a worker: cores are never oversubscribed, and sums do not depend on --jobs.
 _THREAD_VARIABLES = ["OMP", "OPENBLAS", "MKL", "NUMBA", "BLIS"]
@@ -53,22 +58,35 @@ class Workers:
         """Start some now, so that they import their libraries while the config is checked."""
         self._idle += [self._take() for _ in range(count)]
 
-    def run(self, job: Any, data: Path, time_limit: float | None) -> dict[str, Any]:
+    def run(self, jobs: dict[str, Job], data: Path, time_limit: float | None) -> list[Row]:
+        """The rows of some jobs, which are given by key."""
+        rows: list[Row] = []
+        while left := list(jobs.values())[len(rows) :]:
+            rows += self._until_a_fault(left, data, time_limit)
+        return [row | {"key": key} for row, key in zip(rows, jobs, strict=True)]
+
+    def _until_a_fault(self, jobs: list[Job], data: Path, limit: float | None) -> list[Row]:
         worker = self._take()
+        rows: list[Row] = []
         try:
-            worker.pipe.send((job, data))
-            worker.pipe.recv()  # the imports are done, and the job's time starts
-            if worker.pipe.poll(time_limit):
-                row: dict[str, Any] = worker.pipe.recv()
-                self._idle.append(worker)
-                return row
-            message = f"Stopped at the time limit of {time_limit:g} s."
+            worker.pipe.send((jobs, data, bool(limit)))
+            for _ in jobs:
+                if limit:
+                    worker.pipe.recv()  # the imports are done, and the job's time starts
+                    if not worker.pipe.poll(limit):
+                        raise TimeoutError
+                rows.append(worker.pipe.recv())
+        except TimeoutError:
+            message = f"Stopped at the time limit of {limit:g} s."
         except (EOFError, OSError):
             worker.process.join(5)
             message = f"The worker died (exit code {worker.process.exitcode}). Out of memory?"
+        else:
+            self._idle.append(worker)
+            return rows
         with self._lock:
             worker.stop()
-        return job.row("failed", message=message)
+        return [*rows, jobs[len(rows)].row("failed", message=message)]
 
     def close(self) -> None:
         with self._lock:
@@ -95,10 +113,12 @@ def _serve(pipe: Any, parent: int) -> None:
 
     try:
         while True:
-            job, data = pipe.recv()
-            job.prepare()
-            pipe.send(None)
-            pipe.send(job.run(data))
+            jobs, data, timed = pipe.recv()
+            for job in jobs:
+                job.prepare()
+                if timed:
+                    pipe.send(None)
+                pipe.send(job.run(data))
     except (EOFError, ConnectionError):
         os._exit(0)
 

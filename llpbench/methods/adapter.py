@@ -14,7 +14,7 @@ from scipy import sparse
 
 from llpbench.bags import Array, Bags, Matrix
 from llpbench.errors import InputError, suggest
-from llpbench.methods.base import Params
+from llpbench.methods.base import LLPClassifier, Params
 
 MOST_DENSE = 200_000_000  # entries that are made dense for a class that does not say it takes CSR
 
@@ -52,7 +52,8 @@ class Learner:
                     raise InputError(f"there is no parameter {name!r}. {suggest(name, known)}")
         for point in grid:
             try:
-                getattr(self.make(point), "check_params", list)()
+                if isinstance(model := self.make(point), LLPClassifier):
+                    model.check_params()
             except (TypeError, ValueError) as error:
                 raise InputError(str(error)) from None
 
@@ -69,7 +70,7 @@ class Learner:
 
     def _arguments(self, bags: Bags) -> tuple[Matrix, Array, Array]:
         proportions = bags.positive if len(bags.classes) == 2 else bags.proportions
-        if hasattr(self.cls, "check_params"):
+        if isinstance(self.cls, type) and issubclass(self.cls, LLPClassifier):
             return bags.X, bags.index, proportions
         # A plug-in gets copies, so that one which writes to them cannot change the next job.
         return _rows_for(self.cls, bags.X).copy(), bags.index.copy(), proportions.copy()

@@ -24,7 +24,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pydantic import Field, TypeAdapter, ValidationError
 from scipy import sparse
-from scipy.special import log_expit, logit, softmax
+from scipy.special import expit, log_expit, logit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
@@ -74,8 +74,9 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
 
     def _probabilities(self, scores: Array) -> Array:
         """(m, K), from log-odds or from logits."""
-        logits = np.c_[np.zeros(len(scores)), scores] if scores.ndim == 1 else scores
-        return np.asarray(softmax(logits, axis=1))
+        if scores.ndim == 1:
+            return np.column_stack([expit(-scores), expit(scores)])
+        return np.asarray(softmax(scores, axis=1))
 
     def fit(self, X: Matrix, bags: ArrayLike, proportions: Proportions) -> Self:
         """Fit to rows X, the bag id of each row, and the proportions keyed by bag id."""
@@ -116,7 +117,14 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
         return count_posteriors(prior, given)
 
     def predict(self, X: Matrix) -> Array:
+        return self._classes(self.decision_function(X))
+
+    def outputs(self, X: Matrix) -> tuple[Array, Array, Array]:
+        """`decision_function`, `predict` and `predict_proba`, for the price of one."""
         scores = self.decision_function(X)
+        return scores, self._classes(scores), self._probabilities(scores)
+
+    def _classes(self, scores: Array) -> Array:
         best = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
         return np.asarray(self.classes_[best])
 

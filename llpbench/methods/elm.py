@@ -4,7 +4,6 @@ from typing import Literal
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, get_blas_funcs
-from scipy.special import softmax
 from sklearn.utils import gen_batches
 
 from llpbench.bags import Array, Bags, Matrix
@@ -118,20 +117,19 @@ class LLPELM(LLPClassifier):
             H[index[0] : index[-1] + 1] += member @ self._hidden(bags.X[rows])
         return self._restored(H, bags.sizes[some, None])
 
-    def _outputs(self, X: Matrix) -> Array:
+    def _indicators(self, X: Matrix) -> Array:
         blocks = [self._hidden(X[rows]) @ self.beta_ for rows in self._blocks(0, X.shape[0])]
         totals = self.beta_.sum(axis=0, dtype=float)
         return self._restored(np.concatenate(blocks, dtype=float), totals)
 
     def _scores(self, X: Matrix) -> Array:
-        outputs = self._outputs(X)
+        outputs = self._indicators(X)
         return outputs[:, 1] - outputs[:, 0] if outputs.shape[1] == 2 else outputs
 
     def _probabilities(self, scores: Array) -> Array:
         # The outputs estimate the class indicators. This is the softmax that agrees with them, to
         # first order, where all classes are equally likely.
-        outputs = np.c_[np.zeros(len(scores)), scores] if scores.ndim == 1 else scores
-        return softmax(outputs * outputs.shape[1], axis=1)
+        return super()._probabilities(scores * len(self.classes_))
 
 
 def _reflected(A: Array, direction: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from math import prod
 from pkgutil import resolve_name
 from typing import Any
 
@@ -16,6 +17,10 @@ class Method:
     # The first key varies slowest, so it should be the one whose change undoes most shared work.
     grid: Grid = field(default_factory=dict)
     effort: float = 1  # the rough cost of a fit beside MM's, so that long jobs can start first
+
+    @property
+    def points(self) -> int:
+        return prod(map(len, self.grid.values()))
 
     def load(self) -> Any:
         return resolve_name(self.estimator)

@@ -13,6 +13,7 @@ from typing import Any
 import pandas as pd
 
 from llpbench.errors import InputError, some
+from llpbench.files import RUNS
 from llpbench.report.settings import ReportSettings
 from llpbench.text import from_spreadsheet
 
@@ -100,11 +101,11 @@ def read_manifest(folder: Path, damaged_ok: bool = False) -> dict[str, Any]:
     return manifest
 
 
-def latest_run(runs: Path = Path("results", "runs")) -> Path:
-    found = list(runs.glob(f"*/{RESULTS}"))
+def latest_run() -> Path:
+    found = list(RUNS.glob(f"*/{RESULTS}"))
     if not found:
         raise InputError(
-            f"There is no run in {runs}. Name its folder, or `llpbench run quickstart`."
+            f"There is no run in {RUNS}. Name its folder, or `llpbench run quickstart`."
         )
     return max(found, key=lambda path: path.stat().st_mtime_ns).parent
 
