@@ -8,9 +8,12 @@ from functools import cache
 from time import perf_counter
 from typing import Any
 
+import numpy as np
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
+from llpbench.bags import Array, Matrix
 from llpbench.data.bagging import Bagging
 from llpbench.data.datasets import Source, load
 from llpbench.data.encoding import Scaling
@@ -52,6 +55,22 @@ def in_process(*arguments: object, **options: Any) -> tuple[float, float, str]:
 def show(what: str, value: str, target: str = "", met: bool = True) -> None:
     verdict = f"   [{target}: {'met' if met else 'MISSED'}]" if target else ""
     print(f"{what:58} {value}{verdict}", flush=True)
+
+
+def simulated(m: int, n: int, d: int) -> tuple[Matrix, Array, Array, Array]:
+    """Rows, their bags, the proportions and the labels. From 1,000 features, rows are sparse."""
+    random = np.random.default_rng(0)
+    bags = random.permutation(m) % n
+    y = random.random(m) < random.beta(2, 2, n)[bags]
+    if d < 1000:
+        X = random.normal(0, 0.4, (m, d))
+        X[:, :5] += 0.4 * y[:, None] - 0.2
+    else:  # 30 words a row, by Zipf's law; one in five comes from the row's class
+        words = (d ** random.random((m, 30))).astype(np.int32) - 1
+        words[:, :6] = words[:, :6] // 2 * 2 + y[:, None]
+        X = sparse.csr_array((np.ones(30 * m), words.ravel(), np.arange(m + 1) * 30), (m, d))
+        X.sum_duplicates()
+    return X, bags, np.bincount(bags, y) / np.bincount(bags), y
 
 
 def fold(name: str, bagging: Bagging, scaling: Scaling = "standard") -> Fold:

@@ -3,11 +3,8 @@
 import sys
 from time import perf_counter
 
-import numpy as np
-from scipy import sparse
-
 import llpbench
-from benchmarks.common import in_process, show
+from benchmarks.common import in_process, show, simulated
 from llpbench.experiment.metrics import auc
 
 LINEAR = ["LMM", "AMM", "InvCal"]
@@ -19,18 +16,9 @@ CASES = [
 
 
 def fit(name: str, m: int, n: int, d: int) -> None:
-    random = np.random.default_rng(0)
-    bags = random.permutation(m) % n
-    y = random.random(m) < random.beta(2, 2, n)[bags]
-    if d < 1000:
-        X = random.normal(0, 0.4, (m, d))
-        X[:, :5] += 0.4 * y[:, None] - 0.2
-    else:  # 30 words a row, by Zipf's law; one in five comes from the row's class
-        words = (d ** random.random((m, 30))).astype(np.int32) - 1
-        words[:, :6] = words[:, :6] // 2 * 2 + y[:, None]
-        X = sparse.csr_array((np.ones(30 * m), words.ravel(), np.arange(m + 1) * 30), (m, d))
+    X, bags, proportions, y = simulated(m, n, d)
     model, began = getattr(llpbench, name)(), perf_counter()
-    model.fit(X, bags, np.bincount(bags, y) / np.bincount(bags))
+    model.fit(X, bags, proportions)
     seconds = perf_counter() - began
     print(f"{seconds:.1f} s, AUC {100 * auc(y[:20_000], model.decision_function(X[:20_000])):.1f}")
 

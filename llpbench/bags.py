@@ -24,6 +24,7 @@ T = TypeVar("T")
 
 # Shares that were each rounded to whole percents miss 1 by up to this much per class.
 ROUNDING = 0.005
+WHOLE = 1e-6  # a count this close to a whole number is one
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,7 @@
 """The command line: it parses arguments and prints. Heavy imports are inside each command."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -49,6 +51,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is like Ctrl-C
+    atexit.register(gc.freeze)  # a last collection over all the libraries would take 0.4 s
     try:
         app()
     except (InputError, OSError) as error:

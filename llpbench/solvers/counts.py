@@ -10,13 +10,12 @@ q_ic ~ p_ic t_c whose sum over the bag equals the counts: the limit of q in a la
 import numpy as np
 from scipy.special import rel_entr, softmax
 
-from llpbench.bags import Array, Bags
+from llpbench.bags import WHOLE, Array, Bags
 from llpbench.errors import InputError
 from llpbench.solvers.jit import FLOAT, INT, compiled, reads, writes
 
 # The exact solver visits prod_c (k_c + 1) states; this covers every two-class bag of 126 rows.
 MOST_STATES = 4096
-WHOLE = 1e-6  # a count this close to a whole number is one
 FLOOR = 1e-12  # a model that rules a class out must still yield to a count that includes it
 
 
@@ -79,7 +78,10 @@ def condition(
     """The posteriors given (n, K) `counts`, and each bag's log-likelihood: NaN where tilted."""
     q, likelihood = np.empty(p.shape), np.empty(len(counts))
     p, counts = np.ascontiguousarray(p), np.ascontiguousarray(counts)
-    _condition(p, bags.order, bags.starts, counts, most_states, q, likelihood)
+    classes = p.shape[1]
+    bag, integers = np.empty((bags.sizes.max(), classes)), np.empty((3, classes), np.int64)
+    work = np.empty((3, most_states * classes))
+    _condition(p, bags.order, bags.starts, counts, most_states, q, likelihood, bag, integers, work)
     return q, likelihood
 
 
@@ -187,7 +189,8 @@ def _tilt(q: Array, size: int, counts: Array) -> None:
 
 
 @compiled(
-    reads(FLOAT, 2), reads(INT), reads(INT), reads(FLOAT, 2), INT, writes(FLOAT, 2), writes(FLOAT)
+    *(reads(FLOAT, 2), reads(INT), reads(INT), reads(FLOAT, 2), INT),
+    *(writes(FLOAT, 2), writes(FLOAT), writes(FLOAT, 2), writes(INT, 2), writes(FLOAT, 2)),
 )
 def _condition(
     p: Array,
@@ -197,10 +200,12 @@ def _condition(
     most_states: int,
     q: Array,
     likelihood: Array,
+    bag: Array,
+    integers: Array,
+    work: Array,
 ) -> None:
+    """The last three arrays are scratch: allocating them here would double the time to compile."""
     classes = p.shape[1]
-    bag = np.empty((np.diff(starts).max(), classes))
-    integers, work = np.empty((3, classes), np.int64), np.empty((3, most_states * classes))
     for j in range(len(counts)):
         first, size = starts[j], starts[j + 1] - starts[j]
         for i in range(size):

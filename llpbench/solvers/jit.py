@@ -12,7 +12,7 @@ from numba import types
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-FLOAT, INT, BOOL = types.float64, types.int64, types.boolean
+FLOAT, INT = types.float64, types.int64
 
 
 def reads(item: Any, ndim: int = 1) -> Any:

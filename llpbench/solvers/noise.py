@@ -10,8 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from llpbench.bags import ROUNDING, Array, Bags
-from llpbench.solvers.counts import WHOLE
+from llpbench.bags import ROUNDING, WHOLE, Array, Bags
 
 LEAST_VARIANCE = 0.02  # no count is so certain that one wrong row could dominate a fit
 
