@@ -11,6 +11,7 @@ from sklearn.svm import SVC, SVR
 
 from llpbench import AlterPSVM, ConvPSVM, InputError, InvCal
 from llpbench.bags import Bags
+from llpbench.methods import svm_base
 from llpbench.methods.conv_psvm import most_violated
 from llpbench.solvers import kernels, rbf, svm
 
@@ -131,3 +132,10 @@ def test_a_kernel_too_large_for_memory_is_refused(cls):
     m = rbf.MOST_KERNEL_ROWS + 2
     with pytest.raises(InputError, match="Use kernel='linear'"):
         cls(kernel="rbf").fit(np.zeros((m, 1)), np.arange(m) % 2, [0.2, 0.7])
+
+
+@pytest.mark.parametrize("cls", [AlterPSVM, ConvPSVM])
+def test_rows_that_would_take_many_hours_are_refused(cls):
+    m = svm_base.MOST_ROWS + 2
+    with pytest.raises(InputError, match="at most 500,000"):
+        cls().fit(np.zeros((m, 1)), np.arange(m) % 2, [0.2, 0.7])

@@ -10,10 +10,12 @@ from llpbench.methods.svm_base import KernelMachine
 from llpbench.solvers import kernels, rbf, svm
 from llpbench.solvers.svr_start import near_optimal_dual
 
+NARROW = 1500  # features; below it, a d x d system is cheap
+
 
 def _is_tall(means: Matrix) -> bool:
     n, d = means.shape
-    return not sparse.issparse(means) and n > 100 and d < min(n, 1500)
+    return not sparse.issparse(means) and n > 100 and d < min(n, NARROW)
 
 
 def _kernel_of_means(bags: Bags, name: str, gamma: float) -> kernels.Stored | kernels.Linear:
@@ -21,8 +23,9 @@ def _kernel_of_means(bags: Bags, name: str, gamma: float) -> kernels.Stored | ke
         means = bags.mean(bags.mean(rbf.gram(bags, gamma)).T)
         return kernels.Stored(np.ascontiguousarray(means))
     means = bags.mean(bags.X)
-    mostly_full = sparse.issparse(means) and means.nnz > 0.02 * np.prod(means.shape)
-    return kernels.Linear(means.toarray() if mostly_full else means)
+    n, d = means.shape
+    fill = sparse.issparse(means) and means.nnz > (0.02 if d < NARROW else 0.2) * n * d
+    return kernels.Linear(means.toarray() if fill else means)
 
 
 @estimator
