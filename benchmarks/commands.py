@@ -21,6 +21,7 @@ label.groupby(rows.bag).sum().rename("count").to_csv("bags.csv")
 """
 FIT = "fit rows.csv --bag bag --proportions bags.csv --id id --out model"
 PREDICT = "predict model rows.csv --out predictions.csv"
+METHODS = ["auto", "MM", "LMM_G", "AMMmin_G", "InvCal", "LLP-ELM", "PropMatch", "BagRidge"]
 
 
 def main() -> None:
@@ -33,6 +34,16 @@ def main() -> None:
         fresh = os.environ | {"NUMBA_CACHE_DIR": str(Path(folder, "compiled"))}
         cold, warm = (llpbench(f"run quickstart --out {out}", env=fresh)[0] for out in "ab")
         show("run quickstart", f"{warm:.1f} s; {cold:.1f} s the first time, when it compiles")
+
+        in_process("-c", WRITE, 5000, cwd=folder)
+        for method in METHODS:
+            fresh["NUMBA_CACHE_DIR"] = str(Path(folder, method))
+            cold, warm = (llpbench(f"{FIT} --method {method}", env=fresh)[0] for _ in range(2))
+            predict = llpbench(PREDICT, env=fresh)[0]
+            show(
+                f"{method} on 5,000 rows",
+                f"fit {warm:.1f} s, or {cold:.1f} s the first time; predict {predict:.1f} s",
+            )
 
         measured = {}
         for rows in (300_000, 3_000_000):

@@ -23,17 +23,19 @@ def plainly(bags: Bags) -> Array:
 def main() -> None:
     model = LLPELM()
     for name, size in [
+        ("heart", 2),
         ("heart", 8),
         ("dna", 16),
         ("satimage", 2),
         ("satimage", 16),
+        ("adult", 2),
         ("adult", 8),
         ("adult", 64),
     ]:
         data = fold(name, Bagging("random", number=size), "range")
         bags = data.bags(data.encoded[0])
         fit = partial(model.fit, bags.X, bags.index, bags.proportions)
-        ours, plain = fastest(fit, partial(plainly, bags), repeats=3)
+        ours, plain = fastest(fit, partial(plainly, bags), repeats=max(2, 5000 // len(bags.index)))
         show(
             f"{name}, bags of {size}",
             f"{plain / ours:.1f} x ({ours:.3f} s)",

@@ -11,8 +11,16 @@ from llpbench.report.published import reference
 TINY = """
 datasets: [heart]
 bagging: {scheme: random, size: 8}
-methods: [MM, LMM_G, LMM_nc, AMMmin_MM, AMMmin_1, InvCal]
-protocol: {folds: 5, repeats: 100}
+methods: [{name: MM, grid: {}}, {name: LMM_G, grid: {}}, {name: InvCal, grid: {}}]
+protocol: {folds: 5, repeats: 400}
+"""
+# The same jobs with no worker, journal, progress bar or report.
+LOOP = """
+import pathlib, sys
+from llpbench.experiment.plan import Plan
+plan = Plan(sys.argv[1], {}, print, False)
+plan.stage(plan.tasks, pathlib.Path(sys.argv[2]))
+rows = [task.job.run(task.data) for task in plan.tasks]
 """
 
 
@@ -45,14 +53,14 @@ def main() -> None:
         one = run("table3", 1)[0]
         show("  two jobs against one", f"{one / two:.2f} x", "at least 1.8", one >= 1.8 * two)
 
-        (folder / "tiny.yaml").write_text(TINY)
-        seconds, _, done = run(folder / "tiny.yaml", 1)
-        outside, jobs = 1 - busy_seconds(done) / seconds, len(done.results)
+        (tiny := folder / "tiny.yaml").write_text(TINY)
+        pairs = [(run(tiny, 1)[0], in_process("-c", LOOP, tiny, folder)[0]) for _ in range(3)]
+        whole, loop = map(min, zip(*pairs, strict=True))
         show(
-            f"{jobs:,} jobs of {1000 * seconds / jobs:.0f} ms: time outside search and fit",
-            f"{outside:.1%}",
+            f"6,000 jobs of {whole / 6:.1f} ms: the runner over a plain loop",
+            f"{whole / loop - 1:+.1%}",
             "under 10%",
-            outside < 0.1,
+            whole < 1.1 * loop,
         )
 
     for config in shipped_configs():

@@ -15,7 +15,7 @@ from llpbench.data.encoding import Encoder
 from llpbench.experiment.metrics import auc
 from llpbench.solvers.labels import top_labels
 
-C, CP = 1, 10
+C, CP, SEEDS = 1, 10, 5
 
 
 def objective(w: Array, b: float, bags: Bags) -> float:
@@ -31,22 +31,25 @@ def main() -> None:
     X = Encoder.fit(a1a.features, "range").transform(a1a.features)
     index = np.arange(len(X)) // 16
     bags = Bags.build(X, index, np.bincount(index, a1a.labels) / np.bincount(index))
-    ours, theirs = (
-        AlterPSVM(C=C, Cp=CP, restarts=10),
-        alterSVM(C=C, C_p=CP, num_exec=10, random_state=0),
-    )
-    fits = [partial(model.fit, X, bags.index, bags.positive) for model in (ours, theirs)]
-    with warnings.catch_warnings(action="ignore"):  # LIBLINEAR often stops at its iteration limit
-        fast, slow = fastest(*fits, repeats=2)
+    runs = []
+    for seed in range(SEEDS):  # both are random searches, so one seed says little
+        ours = AlterPSVM(C=C, Cp=CP, restarts=10, random_state=seed)
+        theirs = alterSVM(C=C, C_p=CP, num_exec=10, random_state=seed)
+        fits = [partial(model.fit, X, bags.index, bags.positive) for model in (ours, theirs)]
+        with warnings.catch_warnings(action="ignore"):  # LIBLINEAR often stops at its limit
+            seconds = fastest(*fits, repeats=1)
+        low = objective(ours.coef_, ours.intercept_, bags)
+        high = objective(theirs.model.coef_[0], theirs.model.intercept_[0], bags)
+        show(f"objective, seed {seed}", f"{low:.1f} against {high:.1f}")
+        runs.append([*seconds, low, high])
+    fast, slow, low, high = np.mean(runs, axis=0)
+    show("mean objective", f"{low:.1f} against {high:.1f}", "as low", low <= high)
     show(
         "speed",
         f"{slow / fast:.0f} x ({fast:.2f} s against {slow:.0f} s)",
         "at least 50",
         slow >= 50 * fast,
     )
-    low = objective(ours.coef_, ours.intercept_, bags)
-    high = objective(theirs.model.coef_[0], theirs.model.intercept_[0], bags)
-    show("objective", f"{low:.1f} against {high:.1f}", "as low", low <= high)
 
     adult = fold("adult", Bagging("feature", ("education",)))
     bags = adult.bags(adult.encoded[0])
