@@ -48,12 +48,11 @@ class Bags:
         """
         if getattr(bags, "ndim", 1) != 1 or not hasattr(bags, "__len__"):
             raise InputError("bags must be one-dimensional: one bag id for each row.")
-        index, ids = pd.factorize(bags if hasattr(bags, "dtype") else pd.Series(bags))
+        index, ids = pd.factorize(pd.Series(bags))
         if len(index) != X.shape[0]:
             raise InputError(f"X has {X.shape[0]:,} rows, but bags has {len(index):,} ids.")
         if (index < 0).any():
             raise InputError(f"Row {np.argmin(index)} has no bag id. Give it one, or drop the row.")
-        ids = pd.Index(ids)
         values, classes = _in_order(proportions, ids)
         shares = _checked_shares(values, ids)
         return cls(X, index.astype(np.int64), shares, classes if len(classes) > 1 else np.arange(2))

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from scipy import optimize, sparse
 from scipy.spatial.distance import cdist
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from llpbench import AMM, EMM, LMM, InputError, MeanMap, Oracle
 from llpbench.bags import Bags
@@ -184,3 +185,17 @@ def test_too_many_bags_are_refused(blobs, monkeypatch):
     monkeypatch.setattr(bag_graph, "MOST_BAGS", 10)
     with pytest.raises(InputError, match="Use MM"):
         LMM().fit(*blobs()[:3])
+
+
+def test_a_fit_uses_one_blas_thread_and_gives_the_others_back(blobs):
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    class Watched(MeanMap):
+        def _fit(self, bags):
+            self.threads_ = threads()
+
+    with threadpool_limits(2):
+        before = threads()
+        assert Watched().fit(*blobs()[:3]).threads_ == {1}
+        assert threads() == before

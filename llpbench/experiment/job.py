@@ -93,28 +93,18 @@ def _evaluate(job: Job, fold: Fold) -> Row:
     model = learner.fit(bags, point)
     fitted = perf_counter()
 
-    return {
-        **_test_scores(test, fold.test_labels, classes, model),
+    row = {
+        "auc": _score("auc", test, fold.test_labels, classes, model),
+        "accuracy": _score("accuracy", test, fold.test_labels, classes, model),
         "train_accuracy": _score("accuracy", train, fold.train_labels, classes, model),
         "fit_seconds": fitted - selected,
         "search_seconds": selected - began,
         "params": json.dumps(learner.params | point, default=str),
         "select": select,
-        **fold.description,
     }
-
-
-def _test_scores(X: Matrix, labels: Array, classes: int, model: Any) -> Row:
-    if not isinstance(model, LLPClassifier):
-        return {name: _score(name, X, labels, classes, model) for name in ("auc", "accuracy")}
-    scores, predictions, probabilities = model.outputs(X)
-    if np.isnan(scores).any():
-        raise ValueError("decision_function gave NaN")
-    return {
-        "auc": metrics.auc(labels, scores),
-        "accuracy": float(np.mean(predictions == labels)),
-        "calibration": metrics.calibration_error(labels, probabilities),
-    }
+    if isinstance(model, LLPClassifier):
+        row["calibration"] = metrics.calibration_error(fold.test_labels, model.predict_proba(test))
+    return row | fold.description
 
 
 def _select(job: Job, learner: Learner, bags: Bags, labels: Array) -> tuple[str, Params]:

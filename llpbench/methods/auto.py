@@ -12,7 +12,6 @@ from scipy import sparse
 from scipy.special import log_expit, log_softmax, softmax
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
-from threadpoolctl import threadpool_limits
 
 from llpbench.bags import Array, Bags, Matrix
 from llpbench.errors import InputError, some
@@ -61,11 +60,9 @@ class AutoLLP(LLPClassifier):
         effective_bags = np.sqrt(bags.sizes).sum() ** 2 / len(bags.index)
         # Trees add interactions, and a single column has none.
         boosts = self.boost and effective_bags >= FEWEST_BAGS and bags.X.shape[1] > 1
-        # Threads reorder sums, and bins and trees would magnify the last digit.
-        with threadpool_limits(1, "blas"):
-            self.basis_, codes = Basis.fit(bags.X, random)
-            fold = boosting.bag_folds(bags, random) if boosts else np.full(len(bags.sizes), -1)
-            fit = evidence.fit_counts(self.basis_.lookup, codes, bags, fold, self.noisy)
+        self.basis_, codes = Basis.fit(bags.X, random)
+        fold = boosting.bag_folds(bags, random) if boosts else np.full(len(bags.sizes), -1)
+        fit = evidence.fit_counts(self.basis_.lookup, codes, bags, fold, self.noisy)
         self.weights_, self.noise_ = fit.weights, fit.noise
         self.base_ = base_logits(bags)
         self.trees_, self.tree_share_ = boosting.Trees([], 0 * self.base_), 0.0

@@ -29,6 +29,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
+from threadpoolctl import ThreadpoolController
 
 from llpbench.bags import Array, Bags, Matrix, Proportions
 from llpbench.errors import InputError
@@ -53,6 +54,11 @@ def _checkers(cls: type) -> dict[str, TypeAdapter[Any]]:
     return {name: TypeAdapter(hints[name]) for name in cls().get_params(deep=False)}
 
 
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
 class LLPClassifier(ClassifierMixin, BaseEstimator):
     """A classifier of rows, trained on the class proportions of bags.
 
@@ -71,6 +77,12 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
     def _scores(self, X: Matrix) -> Array:
         """(m,) for two classes, positive for the second; else (m, K)."""
         raise NotImplementedError
+
+    def _threads(self, bags: Bags) -> int | None:
+        """The most BLAS threads for a fit. NumPy and SciPy each have a pool that spins after a
+        call, so going back and forth between them is up to 25 times faster on one thread. Threads
+        also reorder sums, and discrete choices would magnify the last digit."""
+        return 1
 
     def _probabilities(self, scores: Array) -> Array:
         """(m, K), from log-odds or from logits."""
@@ -117,14 +129,7 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
         return count_posteriors(prior, given)
 
     def predict(self, X: Matrix) -> Array:
-        return self._classes(self.decision_function(X))
-
-    def outputs(self, X: Matrix) -> tuple[Array, Array, Array]:
-        """`decision_function`, `predict` and `predict_proba`, for the price of one."""
         scores = self.decision_function(X)
-        return scores, self._classes(scores), self._probabilities(scores)
-
-    def _classes(self, scores: Array) -> Array:
         best = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
         return np.asarray(self.classes_[best])
 
@@ -146,7 +151,8 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
 
     def _fit_checked(self, bags: Bags) -> Self:
         self.check_params()
-        self._fit(bags)
+        with _blas().limit(limits=self._threads(bags)):
+            self._fit(bags)
         self.classes_ = bags.classes
         return self
 
