@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from llpbench import LLPELM
+from llpbench import LLPELM, InputError
 from llpbench.methods import elm
 
 ACTIVATIONS = {"sigmoid": expit, "tanh": np.tanh, "relu": lambda z: z.clip(0), "sine": np.sin}
@@ -38,6 +38,23 @@ def test_single_precision_is_used_only_where_the_ridge_hides_it(form, C, dtype):
     beta = np.linalg.solve(np.eye(600) / C + H.T @ H, H.T @ counts)
     assert model.beta_.dtype == dtype
     assert_allclose(model.decision_function(X), h @ beta @ [-1, 1], atol=1e-3)
+
+
+@pytest.mark.parametrize("activation", ["sigmoid", "relu"])
+def test_an_offset_or_an_underestimated_variance_costs_no_precision(activation, blobs, monkeypatch):
+    X, bags, p, _ = blobs()
+    X = X + 300 * (activation == "relu")
+    settings = {"hidden": 200, "activation": activation, "C": 1e4}
+    monkeypatch.setattr(elm, "ROUNDING", 0)
+    double = LLPELM(**settings).fit(X, bags, p).decision_function(X)
+    monkeypatch.undo()
+    monkeypatch.setattr(elm, "TYPICAL_VARIANCE", 0)
+    assert_allclose(LLPELM(**settings).fit(X, bags, p).decision_function(X), double)
+
+
+def test_a_dual_form_too_large_for_memory_is_refused():
+    with pytest.raises(InputError, match="would not fit"):
+        LLPELM(hidden=200_000).fit(np.zeros((10_000, 2)), np.arange(10_000), [0, 1] * 5000)
 
 
 def test_the_hidden_layer_of_all_rows_is_never_held(blobs):

@@ -1,9 +1,10 @@
 """LLP-ELM (Zhang et al. 2019)."""
 
+from contextlib import suppress
 from typing import Literal
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, get_blas_funcs
+from scipy.linalg import LinAlgError, cho_factor, cho_solve, get_blas_funcs
 from sklearn.utils import gen_batches
 
 from llpbench.bags import Array, Bags, Matrix
@@ -12,9 +13,11 @@ from llpbench.methods.base import Count, LLPClassifier, Positive, Seed, estimato
 
 BLOCK = 2**18  # entries of the hidden layer that are held at once, so that they stay in the cache
 BAGS_AT_ONCE = 512
-MOST_WEIGHTS = 500_000_000  # 2 GB
+MOST_ENTRIES = 500_000_000  # of the weights (2 GB), and of H in the dual form (4 GB)
 MOST_SYSTEM = 20_000  # unknowns; 3.2 GB
 ROUNDING = 0.01  # of the ridge: the most that single precision may disturb the system
+TYPICAL_VARIANCE = 0.05  # of a node; it only decides whether single precision is worth a try
+THREADED_WORK = 5e10  # multiplications
 
 
 @estimator
@@ -43,11 +46,15 @@ class LLPELM(LLPClassifier):
     form: Literal["auto", "primal", "dual"] = "auto"
     random_state: Seed = 0
 
+    def _threads(self, bags: Bags) -> int | None:
+        n, entries = len(bags.sizes), bags.X.size
+        return None if self.hidden * (entries + n * min(n, self.hidden)) > THREADED_WORK else 1
+
     def _fit(self, bags: Bags) -> None:
         n, d = len(bags.sizes), bags.X.shape[1]
         dual = self.form == "dual" or (self.form == "auto" and n < self.hidden)
         unknowns = n if dual else self.hidden
-        if d * self.hidden > MOST_WEIGHTS or unknowns > MOST_SYSTEM:
+        if max(d, n * dual) * self.hidden > MOST_ENTRIES or unknowns > MOST_SYSTEM:
             raise InputError(
                 f"{self.hidden:,} hidden nodes on {d:,} features and {n:,} bags would not fit in "
                 "memory. Use fewer nodes and form='auto', or a linear method."
@@ -58,33 +65,46 @@ class LLPELM(LLPClassifier):
         self.weights_ -= 1
         self.offsets_ = random.random(self.hidden, np.float32)
 
-        sample = self._restored(self._hidden(bags.X[:: 1 + len(bags.index) // 24]), np.ones(1))
-        # The trace of the reflected system is at most this, and rounding errors add up at random.
-        trace = bags.sizes @ bags.sizes * float(sample.var(axis=0).sum())
-        dtype = np.float32 if 2**-24 * trace / unknowns**0.5 < ROUNDING / self.C else np.float64
-        self.beta_ = self._dual(bags, dtype) if dual else self._primal(bags, dtype, sample.mean(0))
+        solve = self._dual if dual else self._primal
+        likely_trace = bags.sizes @ bags.sizes * self.hidden * TYPICAL_VARIANCE
+        # Single precision needs an h whose mean cannot dwarf its variation: a bounded one.
+        if self.activation != "relu" and self._hides_rounding(likely_trace, unknowns):
+            with suppress(LinAlgError):
+                self.beta_ = solve(bags, np.float32)
+                return
+        self.beta_ = solve(bags, np.float64)
 
-    # H is close to (bag sizes) x (mean of h). Both forms reflect that one large direction onto an
-    # axis, which changes no solution, and keeps its rounding errors out of all other entries.
+    # H is close to (bag sizes) x (mean of h). Both forms reflect that one large direction onto the
+    # first axis, which changes no solution, and keeps its rounding errors out of the other entries.
 
     def _dual(self, bags: Bags, dtype: type) -> Array:
         H = _reflected(self._bag_sums(bags, slice(0, len(bags.sizes)), dtype), bags.sizes)
         T = _reflected(bags.counts.astype(dtype), bags.sizes)
         return H.T @ self._solve(get_blas_funcs("syrk", [H])(1.0, H.T, trans=True), T)
 
-    def _primal(self, bags: Bags, dtype: type, mean: Array) -> Array:
+    def _primal(self, bags: Bags, dtype: type) -> Array:
         gram: Array = np.zeros((self.hidden, self.hidden), dtype, "F")
         right: Array = np.zeros((self.hidden, len(bags.classes)), dtype)
         for some in gen_batches(len(bags.sizes), BAGS_AT_ONCE):
-            columns = _reflected(self._bag_sums(bags, some, dtype).T, mean)
+            H = self._bag_sums(bags, some, dtype)
+            if some.start == 0:
+                direction = H.sum(axis=0)
+            columns = _reflected(H.T, direction)
             gram = get_blas_funcs("syrk", [gram])(1.0, columns, 1.0, gram, overwrite_c=True)
             right += columns @ bags.counts[some].astype(dtype)
-        return _reflected(self._solve(gram, right), mean)
+        return _reflected(self._solve(gram, right), direction)
 
     def _solve(self, gram: Array, right: Array) -> Array:
-        gram[np.diag_indices(len(gram))] += 1 / self.C + 1e-15 * gram.diagonal().max()
+        diagonal = gram.diagonal()
+        if gram.dtype == np.float32 and not self._hides_rounding(diagonal[1:].sum(), len(gram)):
+            raise LinAlgError
+        gram[np.diag_indices(len(gram))] += 1 / self.C + 1e-15 * diagonal.max()
         factor = cho_factor(gram, overwrite_a=True, check_finite=False)
         return cho_solve(factor, right, check_finite=False)
+
+    def _hides_rounding(self, trace: float, unknowns: int) -> bool:
+        """Whether the ridge dwarfs single precision's errors, which add up at random."""
+        return bool(2**-24 * trace / unknowns**0.5 < ROUNDING / self.C)
 
     def _hidden(self, X: Matrix) -> Array:
         """h(X); but for the sigmoid, 2 h - 1 = tanh(z / 2), which is faster and loses no digits."""
@@ -104,7 +124,7 @@ class LLPELM(LLPClassifier):
 
     def _blocks(self, start: int, stop: int) -> list[slice]:
         """Of rows. BLAS repacks the weights for each, so with many features they are longer."""
-        step = max(BLOCK // self.hidden, min(len(self.weights_), 256))
+        step = max(min(BLOCK // self.hidden, 1024), min(len(self.weights_), 256))
         return [slice(first, min(first + step, stop)) for first in range(start, stop, step)]
 
     def _bag_sums(self, bags: Bags, some: slice, dtype: type) -> Array:
