@@ -49,6 +49,23 @@ def test_moving_all_rows_moves_the_model_with_them(cls, blobs):
     assert_allclose(here, there, atol=0.02)
 
 
+@pytest.mark.parametrize("cls", [InvCal, AlterPSVM, ConvPSVM])
+def test_a_huge_constant_column_hides_no_signal(cls, blobs):
+    X, bags, p, y = blobs()
+    X = np.c_[X, np.full(len(X), 1.7e9 + 0.1)]
+    assert cls().fit(X, bags, p).score(X, y) > 0.95
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_conv_psvm_finds_the_same_model_with_iterated_components(kernel, blobs, monkeypatch):
+    X, bags, p, _ = blobs(features=120)
+    X = sparse.csr_array(np.c_[X, np.zeros((len(X), 50))])
+    exact = ConvPSVM(kernel=kernel, gamma=0.01).fit(X, bags, p).predict(X)
+    monkeypatch.setattr("llpbench.methods.conv_psvm.EXACT_ROWS", 0)
+    monkeypatch.setattr("llpbench.methods.conv_psvm.EXACT_FEATURES", 0)
+    assert ConvPSVM(kernel=kernel, gamma=0.01).fit(X, bags, p).score(X, exact) > 0.98
+
+
 def test_without_a_bias_it_agrees_with_a_bounded_minimiser():
     X, y = overlapping(300)
     Z = (X - X.mean(axis=0)) * y[:, None]

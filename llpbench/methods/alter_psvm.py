@@ -36,7 +36,7 @@ class AlterPSVM(KernelMachine):
     restarts: Count = 10
     random_state: Seed = 0
 
-    def _fit_weights(self, bags: Bags) -> tuple[Array, float]:
+    def _fit_binary(self, bags: Bags) -> tuple[Array, float]:
         random, m = np.random.default_rng(self.random_state), len(bags.index)
         kernel, runs = self._kernel_of(bags), []
         for restart in range(self.restarts):
@@ -46,7 +46,7 @@ class AlterPSVM(KernelMachine):
             held = int(random.integers(*HELD_STAGES))
             runs.append(self._anneal(kernel, bags, labels * (-1) ** restart, held))
         _, dual = min(runs, key=lambda run: run[0])
-        return dual.beta, dual.bias - dual.beta @ kernel.means
+        return kernel.plain(dual.beta, dual.bias)
 
     def _anneal(
         self, kernel: kernels.Kernel, bags: Bags, labels: Array, held: int

@@ -1,6 +1,7 @@
 """conv-pSVM (Yu et al. 2013)."""
 
 import numpy as np
+from scipy import sparse
 from sklearn.decomposition import PCA, KernelPCA
 
 from llpbench.bags import Array, Bags
@@ -12,6 +13,7 @@ from llpbench.solvers.labels import top_labels
 ROUNDS, SETTLED = 10, 0.01
 MKL_ROUNDS, MKL_SETTLED = 20, 1e-3
 SPECTRUM, MOST_COMPONENTS = 0.9, 100
+EXACT_ROWS, EXACT_FEATURES = 2000, 1000  # past these, the components are found by iteration
 
 
 @estimator
@@ -33,7 +35,7 @@ class ConvPSVM(KernelMachine):
     C: Positive = 1.0
     eps: NonNegative = 0.01
 
-    def _fit_weights(self, bags: Bags) -> tuple[Array, float]:
+    def _fit_binary(self, bags: Bags) -> tuple[Array, float]:
         m, kernel = len(bags.index), self._kernel_of(bags)
         features = bags.shared(_components, self.kernel, self.gamma)
         mixed = _Mixed(kernel, m)
@@ -50,8 +52,8 @@ class ConvPSVM(KernelMachine):
         vectors, values, _ = np.linalg.svd(mixed.Y * np.sqrt(mixed.u), full_matrices=False)
         weights = alpha * vectors[:, 0] * values[0]
         weights -= weights.mean()  # the centred kernel's scores stay as they are
-        sign, threshold = _orient(kernel.times(weights) + weights @ kernel.means, bags)
-        return sign * weights, -threshold
+        sign, threshold = _orient(kernel.times(weights), bags)
+        return kernel.plain(sign * weights, -threshold)
 
     def _learn_mixture(self, mixed: "_Mixed", alpha: Array) -> tuple[Array, float]:
         """Multiple-kernel learning: alternate an SVM with the closed-form update of u."""
@@ -108,13 +110,16 @@ class _Mixed:
 
 def _components(bags: Bags, name: str, gamma: float) -> Array:
     """(features, m): the principal components that hold most of the centred kernel's spectrum."""
-    X, (m, d) = bags.X, bags.X.shape
+    X, m = bags.X, len(bags.index)
     if name == "rbf":
-        pca = KernelPCA(min(MOST_COMPONENTS, m), kernel="precomputed", random_state=0)
+        solver = "dense" if m <= EXACT_ROWS else "randomized"
+        size = min(MOST_COMPONENTS, m)
+        pca = KernelPCA(size, kernel="precomputed", eigen_solver=solver, random_state=0)
         X = rbf.gram(bags, gamma)
     else:
-        solver = "covariance_eigh" if d <= 1000 else "arpack"
-        pca = PCA(min(MOST_COMPONENTS, m - 1, d), svd_solver=solver, random_state=0)
+        X = X[:, np.union1d(X.indices, 0)] if sparse.issparse(X) else X - X.mean(axis=0)
+        solver = "covariance_eigh" if X.shape[1] <= EXACT_FEATURES else "arpack"
+        pca = PCA(min(MOST_COMPONENTS, m - 1, X.shape[1]), svd_solver=solver, random_state=0)
     with np.errstate(invalid="ignore"):  # constant features have no spectrum to share out
         Z = pca.fit_transform(X)
     spectrum = np.cumsum((Z**2).sum(axis=0))

@@ -42,7 +42,7 @@ class InvCal(KernelMachine):
     Cp: Positive = 1.0
     eps: NonNegative = 0.01
 
-    def _fit_weights(self, bags: Bags) -> tuple[Array, float]:
+    def _fit_binary(self, bags: Bags) -> tuple[Array, float]:
         margin = 1 / max(len(bags.index), 3)
         p = bags.positive.clip(margin, 1 - margin)
         kernel = bags.shared(_kernel_of_means, self.kernel, self.gamma)
@@ -51,4 +51,5 @@ class InvCal(KernelMachine):
         if isinstance(kernel, kernels.Linear) and _is_tall(kernel.X):
             start = near_optimal_dual(kernel.X, logit(p), self.Cp, tube)
         dual = svm.solve(kernel, logit(p), -self.Cp, self.Cp, tube, start)
-        return (dual.beta / bags.sizes)[bags.index], dual.bias - dual.beta @ kernel.means
+        coef, intercept = kernel.plain(dual.beta, dual.bias)
+        return coef if self.kernel == "linear" else (coef / bags.sizes)[bags.index], intercept

@@ -27,19 +27,13 @@ class KernelMachine(OneAgainstRest):
     kernel: Literal["linear", "rbf"] = "linear"
     gamma: Positive = 0.1
 
-    def _fit_weights(self, bags: Bags) -> tuple[Array, float]:
-        """The weight of each row, and b."""
-        raise NotImplementedError
-
     def _kernel_of(self, bags: Bags) -> kernels.Stored | kernels.Linear:
         return bags.shared(_kernel, self.kernel, self.gamma)
 
-    def _fit_binary(self, bags: Bags) -> tuple[Array, float]:
-        weights, bias = self._fit_weights(bags)
-        if self.kernel == "linear":
-            return weights @ bags.X, bias
-        self.landmarks_ = bags.X.copy()
-        return weights, bias
+    def _fit(self, bags: Bags) -> None:
+        super()._fit(bags)
+        if self.kernel == "rbf":
+            self.landmarks_ = bags.X.copy()
 
     def _scores(self, X: Matrix) -> Array:
         if self.kernel == "linear":

@@ -1,7 +1,7 @@
 """Kernel matrices, as far as the SVM solver needs them.
 
-They are centred: K is that of the rows less their mean in feature space. For weights that sum to
-zero, the score with the plain kernel is K weights + `means` . weights.
+They are centred: K is that of the rows less their mean in feature space. `plain` turns a model
+K weights + bias, whose weights sum to zero, into one of rows that are not centred.
 """
 
 from typing import Protocol
@@ -27,8 +27,12 @@ class Kernel(Protocol):
 class Stored:
     def __init__(self, K: Array) -> None:
         """K is centred in place."""
-        self.means = K.mean(axis=0)
-        self.K = _centred(K, self.means - self.means.mean() / 2)
+        self._means = K.mean(axis=0)
+        self.K = _centred(K, self._means - self._means.mean() / 2)
+
+    def plain(self, weights: Array, bias: float) -> tuple[Array, float]:
+        """The weights of the kernel's values, and the intercept."""
+        return weights, float(bias - weights @ self._means)
 
     def block(self, rows: Array) -> Array:
         if len(rows) == len(self.K):
@@ -49,11 +53,17 @@ class Linear:
     """K = X X'. Products go through X. Blocks do too, unless K is small enough to keep."""
 
     def __init__(self, X: Matrix) -> None:
-        self.X, self._mean = X, np.asarray(X.mean(axis=0))
-        self.means = X @ self._mean
-        self._offset = self.means - self._mean @ self._mean / 2
-        self._stored = Stored(_products(X)) if X.shape[0] <= MOST_STORED else None
+        self._centre = np.asarray(X.mean(axis=0))
+        self.X = X if sparse.issparse(X) else X - self._centre  # a sparse X is centred on the way
+        self._mean = self._centre * sparse.issparse(X)
+        self._offset = self.X @ self._mean - self._mean @ self._mean / 2
+        self._stored = Stored(_products(self.X)) if X.shape[0] <= MOST_STORED else None
         self._cheap_rows = np.inf if sparse.issparse(X) else X.shape[1]
+
+    def plain(self, weights: Array, bias: float) -> tuple[Array, float]:
+        """The coefficients of the features, and the intercept."""
+        coef = weights @ self.X - weights.sum() * self._mean
+        return coef, float(bias - coef @ self._centre)
 
     def block(self, rows: Array) -> Array:
         if self._stored:

@@ -33,7 +33,8 @@ def nystroem(
 ) -> tuple[Bags, Matrix, Array]:
     """The bags over the features k(X, landmarks) @ whitening; the landmarks; the whitening."""
     m = bags.X.shape[0]
-    if m * min(m, components) > MOST_FEATURE_ENTRIES:
+    components = min(m, components)
+    if m * components > MOST_FEATURE_ENTRIES:
         raise InputError(
             f"{components:,} kernel features of {m:,} rows would take {8e-9 * m * components:.1f} "
             f"GB. Use kernel='linear', or at most {MOST_FEATURE_ENTRIES // m:,} components."

@@ -15,7 +15,8 @@ from llpbench.solvers.svm import TOLERANCE
 
 
 def near_optimal_dual(X: Array, target: Array, cost: float, tube: Array) -> Array:
-    rows = np.c_[X - X.mean(axis=0), np.ones(len(X))]
+    """For a centred X."""
+    rows = np.c_[X, np.ones(len(X))]
     ridge = np.r_[np.ones(X.shape[1]), 0]
     weights, beta = np.zeros(len(ridge)), np.zeros(len(X))
     for sigma in cost * 4.0 ** np.arange(12):
