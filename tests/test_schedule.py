@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from llpbench.experiment.plan import Plan
-from llpbench.experiment.schedule import batches
+from llpbench.experiment.schedule import Schedule
 from llpbench.experiment.workers import Workers
 
 
@@ -17,18 +17,17 @@ def staged(config):
     return tasks
 
 
-def test_long_jobs_go_first_and_only_our_tiny_ones_together(staged):
-    methods = [{"name": "MM", "grid": {}}, "alter-pSVM"]
-    tasks = staged(methods=methods, datasets=["heart", "vote"])
-    names = [[(t.source.name, t.job.method.name) for t in batch] for batch in batches(tasks)]
-    assert names == [
-        *[[("heart", "alter-pSVM")]] * 2,
-        *[[("vote", "alter-pSVM")]] * 2,
-        [("heart", "MM")] * 2,
-        [("vote", "MM")] * 2,
-    ]
-    tasks = staged(methods=[methods[0], {"name": "mine", "estimator": "my_methods:Regression"}])
-    assert [len(batch) for batch in batches(tasks)] == [1] * 4
+def test_long_jobs_go_first(staged):
+    schedule = Schedule(staged(methods=["MM", "alter-pSVM"]))
+    assert [task.job.method.name for (task,) in schedule] == ["alter-pSVM"] * 2 + ["MM"] * 2
+
+
+def test_only_jobs_that_proved_quick_go_together(staged):
+    schedule = Schedule(staged(methods=[{"name": "MM", "grid": {}}], protocol={"folds": 20}))
+    assert [len(batch) for batch in schedule] == [1] * 20
+    for seconds, sizes in [(1, [1] * 20), (0.007, [12, 8])]:
+        schedule.record([schedule.tasks[0].job.row("ok", fit_seconds=seconds, search_seconds=0)])
+        assert [len(batch) for batch in schedule] == sizes
 
 
 def test_a_death_within_a_batch_fails_that_job_alone(staged):

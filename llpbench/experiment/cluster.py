@@ -13,7 +13,7 @@ from joblib import Parallel, delayed, parallel_config
 from llpbench.errors import InputError
 from llpbench.experiment import fingerprint
 from llpbench.experiment.job import Job, Row
-from llpbench.experiment.plan import Task
+from llpbench.experiment.schedule import Schedule
 from llpbench.experiment.workers import Workers
 from llpbench.files import atomic
 
@@ -33,13 +33,13 @@ def connect(address: str) -> Iterator[Any]:
 
 
 def run_on(
-    client: Any, batches: list[list[Task]], plugin_files: set[Path], limit: float | None
+    client: Any, schedule: Schedule, plugin_files: set[Path], limit: float | None
 ) -> Generator[list[Row], None, None]:
     """Each dataset, and the modules beside the config, go to each worker once. The scheduler keeps
     them, so a worker that joins later or replaces a dead one gets them too."""
     from distributed import WorkerPlugin
 
-    tasks = [batch[0] for batch in batches]
+    tasks = schedule.tasks
     files = {f"data/{path.name}": path.read_bytes() for path in {task.data for task in tasks}}
     for path in plugin_files:
         files[f"code/{path.relative_to(tasks[0].job.folder).as_posix()}"] = path.read_bytes()
@@ -60,7 +60,7 @@ def run_on(
             remote = Parallel(-1, return_as="generator_unordered", batch_size=1, pre_dispatch=1000)
             yield from remote(
                 delayed(_run)({t.key: t.job for t in batch}, name, batch[0].data.name, code, limit)
-                for batch in batches
+                for batch in schedule
             )
     finally:
         client.unregister_worker_plugin(name)

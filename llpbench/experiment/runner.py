@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -37,8 +37,9 @@ def run(
         workers = stack.enter_context(closing(Workers()))
         workers.start(0 if scheduler else min(jobs, cpu_count() - 1, 4))
 
-        from llpbench.experiment import cluster, schedule, store
+        from llpbench.experiment import cluster, store
         from llpbench.experiment.progress import shown
+        from llpbench.experiment.schedule import Schedule
         from llpbench.report.results import Run
 
         plan, folder = _plan(config, out, only, fetch=True)
@@ -59,14 +60,15 @@ def run(
             say(f"Reusing {reused:,} finished jobs; {len(todo):,} to run.")
 
         if todo:
-            batches, limit = schedule.batches(todo), plan.config.time_limit
+            schedule, limit = Schedule(todo), plan.config.time_limit
             done = (
-                cluster.run_on(client, batches, plan.plugin_files, limit)
+                cluster.run_on(client, schedule, plan.plugin_files, limit)
                 if client
-                else _here(workers, batches, jobs, limit)
+                else _here(workers, schedule, jobs, limit)
             )
             for new in shown(stack.enter_context(closing(done)), todo, plan.config.name):
                 store.append(folder, new)
+                schedule.record(new)
                 rows |= {row["key"]: row for row in new}
             store.write_results(folder, _current(plan, rows))
     return Run.load(folder)
@@ -139,7 +141,7 @@ def _manifest(plan: Plan) -> dict[str, Any]:
 
 
 def _here(
-    workers: Workers, batches: list[list[Task]], jobs: int, limit: float | None
+    workers: Workers, batches: Iterable[list[Task]], jobs: int, limit: float | None
 ) -> Generator[list[Row]]:
     threads = Parallel(jobs, backend="threading", return_as="generator_unordered", batch_size=1)
     yield from threads(
