@@ -172,3 +172,14 @@ def test_any_small_table_gives_probabilities(data, rows, bags, nullable):
     except NoSignalError:
         return
     assert model.predict_proba(table).sum(axis=1) == pytest.approx(1)
+
+
+def test_empty_columns_of_a_wide_matrix_change_nothing(blobs):
+    X, bags, p, _ = blobs(features=30)
+    scores = []
+    for width in 700, 50_000:
+        wide = sparse.hstack([X, sparse.csr_array((len(X), width))], format="csr")
+        scores.append(AutoLLP().fit(wide, bags, p).decision_function(wide))
+    np.testing.assert_allclose(*scores, atol=1e-9)
+    with pytest.raises(InputError, match="auto takes at most"):
+        AutoLLP().fit(sparse.csr_array((len(X), 2**21 + 1)), bags, p)

@@ -84,3 +84,9 @@ def test_the_boosted_oracle_is_lightgbm(blobs, classes):
     expected = lightgbm.train(params, lightgbm.Dataset(X, y), 10).predict(X)
     p = model.predict_proba(X)
     assert (p[:, 1] if classes == 2 else p) == pytest.approx(expected, abs=0.01)
+
+
+def test_count_boost_on_constant_rows_gives_the_overall_share(blobs):
+    X, bags, p, y = blobs()
+    model = CountBoost().fit(0 * X, bags, p)
+    assert model.predict_proba(X)[:, 1] == pytest.approx(y.mean(), abs=0.01)

@@ -21,6 +21,7 @@ from llpbench.errors import InputError
 # The solver's cost is cubic in the number of features, so these bound it.
 MOST_COLUMNS = 600  # a wider table is replaced by its leading singular directions
 DIRECTIONS = 200
+WIDEST = 2**21  # columns; their directions take up to 3.4 GB
 LEVELS_IN_ALL = 1200
 
 RANK_BINS, RANGE_BINS = 190, 60  # together they leave the codes within a byte
@@ -37,6 +38,10 @@ class Binner:
 
     @classmethod
     def fit(cls, X: pd.DataFrame | Matrix, random: np.random.Generator) -> Binner:
+        if X.shape[1] > WIDEST:
+            raise InputError(
+                f"auto takes at most {WIDEST:,} columns; there are {X.shape[1]:,}. Use LMM or AMM."
+            )
         kept = np.arange(X.shape[1])
         if isinstance(X, pd.DataFrame):
             named = _plain(X, kept).set_axis(X.columns, axis=1)
@@ -48,8 +53,7 @@ class Binner:
             encoder = Encoder.fit(table)
             rows = random.permutation(X.shape[0])[:5000]
             sample = encoder.transform(table[rows] if sparse.issparse(X) else table.iloc[rows])
-            seed = int(random.integers(2**32))
-            projection = randomized_svd(sample, DIRECTIONS, n_iter=3, random_state=seed)[2].T
+            projection = _directions(sample, int(random.integers(2**32)))
         else:
             encoder = _commonest_levels(table)
         binner = cls(kept, encoder, projection, [])
@@ -89,6 +93,15 @@ class Binner:
                 raise InputError(f"Column {name!r} held numbers in training: {error}.") from None
             codes[:, c] = np.where(np.isnan(values), 0, np.searchsorted(edges, values) + 1)
         return codes
+
+
+def _directions(sample: Matrix, seed: int) -> Array:
+    """(columns, directions). Only the columns that the sample fills take time or memory."""
+    used = np.union1d(sample.indices, 0) if sparse.issparse(sample) else slice(None)
+    vectors = randomized_svd(sample[:, used], DIRECTIONS, n_iter=3, random_state=seed)[2]
+    projection = np.zeros((sample.shape[1], len(vectors)))
+    projection[used] = vectors.T
+    return projection
 
 
 def numbers(column: pd.Series) -> Array:

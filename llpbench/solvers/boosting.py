@@ -191,10 +191,12 @@ class _Member:
         # Each fold bins its own rows: with `Dataset.subset`, LightGBM 4.7 crashes on census.
         data = lightgbm.Dataset(bags.X[inside], categorical_feature=categories, params=params)
         self.booster = lightgbm.Booster(params, data)
+        self.can_split = any(data.feature_num_bin(c) > 1 for c in range(data.num_feature()))
         self.booster.add_valid(data.create_valid(bags.X[self.out], params=data.params), "left out")
 
     def grow(self) -> None:
-        self.booster.update(fobj=self._objective)
+        if self.can_split:
+            self.booster.update(fobj=self._objective)
         self.trees.append(self.booster.current_iteration())
 
     def left_out_logits(self) -> Array:
