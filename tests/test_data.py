@@ -139,3 +139,11 @@ def test_images_in_a_folder_and_in_an_archive(tmp_path):
     assert_allclose(folder.features, packed.features)
     similarity = np.corrcoef(folder.features)
     assert similarity[0, 1] > 0.9 > 0 > similarity[0, 2]
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_numbered_classes_sort_as_numbers_in_any_format(kind, tmp_path):
+    path = tmp_path / f"rows.{kind}"
+    table = pd.DataFrame({"x": [0.5, 1.5, 0.25, 2.5], "class": [2, 10, 2, 10]})
+    getattr(table, f"to_{kind}")(path, index=False)
+    assert load(Source(name="rows", path=path)).classes == ["2", "10"]

@@ -149,7 +149,8 @@ def _labels(column: pd.Series, positive: str | None, where: object) -> tuple[Arr
             "Fill it in, or delete the row."
         )
     codes, names = factorize(column)
-    classes = sorted(set(names[:-1]), key=float if pd.api.types.is_float_dtype(column) else str)
+    numbers = is_numeric(column) and not pd.api.types.is_bool_dtype(column)
+    classes = sorted(set(names[:-1]), key=float if numbers else str)
     measured = pd.api.types.is_float_dtype(column) and (column % 1 != 0).any()
     if measured or not 2 <= len(classes) <= MOST_CLASSES:
         raise InputError(

@@ -28,6 +28,11 @@ from llpbench.errors import InputError, some, suggest
 
 LIBSVM_TARGET = "class"
 MOST_COLUMNS = 5000  # a wider ARFF or LIBSVM file stays a sparse matrix
+MOST_CELLS = 100_000_000  # so does a larger LIBSVM file
+_TOO_WIDE = (
+    f"{{}} is a sparse file of over {MOST_COLUMNS:,} columns or {MOST_CELLS:,} cells. "
+    "Only experiments and the Python estimators take that."
+)
 _LIBSVM_LINE = re.compile(r"[-+.\deE]+(\s+(\d+|qid):[-+.\deE]+)+\s*(#.*)?")
 
 
@@ -55,7 +60,7 @@ def read_table(path: Path, text: Collection[str] = (), header: bool = True) -> p
     """The whole file. Columns named in `text` stay text, so that `007` is not `7`."""
     table = read_file(path, text, header)
     if isinstance(table, SparseTable):
-        raise InputError(f"{path} has over {MOST_COLUMNS:,} columns; only experiments take that.")
+        raise InputError(_TOO_WIDE.format(path))
     return table
 
 
@@ -86,7 +91,7 @@ def read_batches(
     with _explained(path):
         for table in _raw_batches(path, typer, header=True, target=None):
             if isinstance(table, SparseTable):
-                raise InputError(f"{path} has over {MOST_COLUMNS:,} columns.")
+                raise InputError(_TOO_WIDE.format(path))
             if len(table):
                 yield (
                     typer.typed(table, (), [name for name in table if column_key(name) in keys]),
@@ -212,7 +217,7 @@ def _libsvm(lines: list[str]) -> pd.DataFrame | SparseTable:
     X, y = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
     first = 0 if X[:, 0].nnz else 1  # a column is named by its index, whichever the file starts at
     X = X[:, first:]
-    if X.shape[1] > MOST_COLUMNS or X.shape[0] * X.shape[1] > 1e8:
+    if X.shape[1] > MOST_COLUMNS or X.shape[0] * X.shape[1] > MOST_CELLS:
         return SparseTable(sparse.csr_array(X), pd.Series(y))
     names = [f"f{j + first}" for j in range(X.shape[1])] + [LIBSVM_TARGET]
     return pd.DataFrame(np.c_[X.toarray(), y], range(1, len(y) + 1), names)

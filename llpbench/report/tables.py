@@ -19,6 +19,7 @@ TITLES = {
 }
 LOWEST_WINS = {"calibration", "fit_seconds", "search_seconds"}
 MOST_COLUMNS = 12  # up to this many cells stand side by side, as in Patrini et al.'s Table 3
+MOST_PROBLEMS = 5
 _NUMERALS = ["I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI", "XII"]
 _SCHEMES = {"kmeans": "number of k-means bags", "random": "size of the random bags"}
 
@@ -213,12 +214,11 @@ def _notes(measure: Measure) -> list[str]:
     return notes + problem_notes(run)
 
 
-def problem_notes(run: Run, most: int = 5) -> list[str]:
+def problem_notes(run: Run) -> list[str]:
     problems = run.results[run.results.status != "ok"].groupby(["status", "message"], sort=False)
     notes = []
     for (status, message), rows in problems:
         names = rows["method" if status == "failed" else "dataset"].unique()
         notes.append(f"{status.capitalize()} ({', '.join(names)}): {message or 'no reason given.'}")
-    return notes[:most] + [f"results.csv has {len(notes) - most} more reasons."] * (
-        len(notes) > most
-    )
+    more = len(notes) - MOST_PROBLEMS
+    return notes[:MOST_PROBLEMS] + [f"results.csv has {more} more reasons."] * (more > 0)
