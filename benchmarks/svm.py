@@ -29,10 +29,10 @@ def objective(w: Array, b: float, bags: Bags) -> float:
 def main() -> None:
     a1a = load(Source(name="a1a"))
     X = Encoder.fit(a1a.features, "range").transform(a1a.features)
-    index = np.arange(len(X)) // 16
-    bags = Bags.build(X, index, np.bincount(index, a1a.labels) / np.bincount(index))
     runs = []
-    for seed in range(SEEDS):  # both are random searches, so one seed says little
+    for seed in range(SEEDS):  # the bags and both searches are random, so one seed says little
+        index = np.random.default_rng(seed).permutation(len(X)) // 16
+        bags = Bags.build(X, index, np.bincount(index, a1a.labels) / np.bincount(index))
         ours = AlterPSVM(C=C, Cp=CP, restarts=10, random_state=seed)
         theirs = alterSVM(C=C, C_p=CP, num_exec=10, random_state=seed)
         fits = [partial(model.fit, X, bags.index, bags.positive) for model in (ours, theirs)]
