@@ -23,7 +23,7 @@ def test_the_reference_runs_miss_only_the_claims_that_the_docs_admit(name):
     missed = [
         verdict.claim.partition(":")[0] for verdict in verdicts if verdict.status != claims.HELD
     ]
-    assert missed == (["alter-pSVM", "alter-pSVM-rbf"] if name == "psvm" else [])
+    assert missed == (["alter-pSVM-rbf"] if name == "psvm" else [])
 
 
 def test_shifted_results_fail(cli):
