@@ -55,7 +55,10 @@ def start():
         def launch(*arguments, **options):
             command = [sys.executable, "-m", *map(str, arguments)]
             quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+            # A shell's background job ignores Ctrl-C, and its children would inherit that.
+            before = signal.signal(signal.SIGINT, signal.default_int_handler)
             process = subprocess.Popen(command, start_new_session=True, **quiet | options)
+            signal.signal(signal.SIGINT, before)
             stack.callback(end, process)
             return process
 
