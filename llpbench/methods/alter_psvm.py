@@ -52,7 +52,7 @@ class AlterPSVM(KernelMachine):
         self, kernel: kernels.Kernel, bags: Bags, labels: Array, held: int
     ) -> tuple[float, svm.Dual]:
         """One restart, with no bias in the first `held` stages. Each SVM starts from the last."""
-        counts = bags.counts[:, 1].copy()
+        counts = bags.positive * bags.sizes
         price = np.full(len(counts), float(self.Cp)) / (1 if self.weighted else bags.sizes)
         dual = svm.Dual(np.zeros(len(labels)), np.zeros(len(labels)), 0.0)
         alpha, norm, previous_cost = dual.beta, 0.0, self.C * STAGES[0]
