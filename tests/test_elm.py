@@ -40,11 +40,13 @@ def test_single_precision_is_used_only_where_the_ridge_hides_it(form, C, dtype):
     assert_allclose(model.decision_function(X), h @ beta @ [-1, 1], atol=1e-3)
 
 
-@pytest.mark.parametrize("activation", ["sigmoid", "relu"])
-def test_an_offset_or_an_underestimated_variance_costs_no_precision(activation, blobs, monkeypatch):
+@pytest.mark.parametrize(("activation", "C"), [("sigmoid", 1e4), ("relu", 1e4), ("relu", 0.1)])
+def test_an_offset_or_an_underestimated_variance_costs_no_precision(
+    activation, C, blobs, monkeypatch
+):
     X, bags, p, _ = blobs()
     X = X + 300 * (activation == "relu")
-    settings = {"hidden": 200, "activation": activation, "C": 1e4}
+    settings = {"hidden": 200, "activation": activation, "C": C}
     monkeypatch.setattr(elm, "ROUNDING", 0)
     double = LLPELM(**settings).fit(X, bags, p).decision_function(X)
     monkeypatch.undo()
