@@ -35,21 +35,25 @@ class InvCal(KernelMachine):
     Parameters
     ----------
     Cp : the cost of a bag outside its tube.
-    eps : the tolerated error in a proportion. Bag j's tube is eps / (p_j (1 - p_j)).
+    eps : the tolerated error in a proportion. Bag j's tube holds the logits of p_j ± eps.
     kernel, gamma : `linear`, or `rbf` with this gamma.
+    rescale : whether to standardise features that are far from unit size.
     """
 
     Cp: Positive = 1.0
     eps: NonNegative = 0.01
 
     def _fit_binary(self, bags: Bags) -> tuple[Array, float]:
+        # The paper's tube, eps / (p (1 - p)), is this one's linearisation. In a pure bag that one
+        # grows with the rows, until a constant fits inside all of them.
         margin = 1 / max(len(bags.index), 3)
-        p = bags.positive.clip(margin, 1 - margin)
+        ends = bags.positive + np.array([[-self.eps], [self.eps]])
+        low, high = logit(ends.clip(margin, 1 - margin))
+        target, tube = (low + high) / 2, (high - low) / 2
         kernel = bags.shared(_kernel_of_means, self.kernel, self.gamma)
-        tube = self.eps / (p * (1 - p))
-        start = np.zeros(len(p))
+        start = np.zeros(len(target))
         if isinstance(kernel, kernels.Linear) and _is_tall(kernel.X):
-            start = near_optimal_dual(kernel.X, logit(p), self.Cp, tube)
-        dual = svm.solve(kernel, logit(p), -self.Cp, self.Cp, tube, start)
+            start = near_optimal_dual(kernel.X, target, self.Cp, tube)
+        dual = svm.solve(kernel, target, -self.Cp, self.Cp, tube, start)
         coef, intercept = kernel.plain(dual.beta, dual.bias)
         return coef if self.kernel == "linear" else (coef / bags.sizes)[bags.index], intercept
