@@ -21,10 +21,11 @@ bench: .venv/dev  ## All benchmarks, or those in ONLY="mean_map svm"
 	$(INSTALL) --no-deps llp-learn==1.6.0
 	$(BIN)/python -m benchmarks $(ONLY)
 
-reproduce: .venv/dev  ## Run and check every shipped config, and write its reports
-	@status=0; for name in $(CONFIGS); do \
-	  run=results/runs/$$name; \
-	  $(BIN)/llpbench run $$name && $(BIN)/llpbench report $$run --out $$run/report.tex \
+reproduce: .venv/dev  ## Run every shipped config; then write its reports, and check it
+	@status=0; for name in $(CONFIGS); do $(BIN)/llpbench run $$name || status=1; done; \
+	for name in $(CONFIGS); do \
+	  run=results/runs/$$name; echo "== $$name"; \
+	  $(BIN)/llpbench report $$run --out $$run/report.tex \
 	    && $(BIN)/llpbench report $$run --out $$run/report.html --figures $$run/figures \
 	    && $(BIN)/llpbench check $$run || { status=1; echo "$$name did not run or hold" >&2; }; \
 	done; exit $$status

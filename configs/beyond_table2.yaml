@@ -13,7 +13,8 @@ datasets:
   - {name: vote, drop: [physician-fee-freeze]}
   - wine
 bagging: {scheme: kmeans, bags: [2, 4, 8, 16, 32]}
-methods: [auto, BagRidge, CountLinear, PropMatch, MM, LMM_G, LMM_Gs, AMMmin_G, InvCal, Oracle]
+methods:
+  [auto, BagRidge, CountLinear, PropMatch, MM, LMM_G, LMM_Gs, AMMmin_G, AMMmin_Gs, InvCal, Oracle]
 protocol: {folds: 5, select: proportions}
 report:
   title: Table 2's cells without any labels

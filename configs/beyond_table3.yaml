@@ -13,7 +13,7 @@ datasets:
     bagging: {scheme: feature, column: [education, poutcome, job]}
   - name: census
     bagging: {scheme: feature, column: [race, class_of_worker, country_of_birth_self]}
-methods: [auto, BagRidge, PropMatch, MM, LMM_G, LMM_Gs, AMMmin_G, Oracle, OracleBoost]
+methods: [auto, BagRidge, PropMatch, MM, LMM_G, LMM_Gs, AMMmin_G, AMMmin_Gs, Oracle, OracleBoost]
 protocol: {holdout: 0.2, select: proportions}
 report:
   title: Table 3's columns without any labels

@@ -8,7 +8,7 @@ datasets:
   - {name: credit_a, bagging: {scheme: feature, column: A6}}
   - {name: bank, optional: true, bagging: {scheme: feature, column: month}}
   - {name: connect4, positive: win, optional: true, bagging: {scheme: feature, column: d1}}
-methods: [auto, BagRidge, PropMatch, MM, LMM_G, AMMmin_G, Oracle]
+methods: [auto, BagRidge, PropMatch, MM, LMM_G, AMMmin_G, AMMmin_Gs, Oracle]
 protocol: {holdout: 0.2, select: proportions}
 report:
   title: Other bag columns, without any labels

@@ -10,7 +10,7 @@ datasets:
   - heart
   - ionosphere
   - {name: vertebral, optional: true}
-  - {name: vote, drop: [physician-fee-freeze]}
+  - {name: vote, drop: [physician-fee-freeze]}  # as in the paper; it nearly is the label
   - wine
 bagging: {scheme: kmeans, bags: [2, 4, 8, 16, 32]}
 methods:
@@ -41,5 +41,5 @@ methods:
 protocol: {folds: 5, select: labels}
 report:
   title: Small domains (Patrini et al. 2014, Table 2)
-  tables: [wins, auc, fit_seconds]
+  tables: [wins, auc, inverted, fit_seconds]
   published: patrini2014_small_domains

@@ -1,6 +1,7 @@
-# Patrini et al. (2014), Table 3. The values of one column name the bags.
+# Patrini et al. (2014), Table 3. The values of one column name the bags. Like the paper's,
+# it is one split; table3_splits repeats it.
 name: table3
-seed: 1  # the first whose training rows hold all 42 of adult's countries, as the paper's do
+seed: 0
 datasets:
   - name: mushroom
     bagging: {scheme: feature, column: [cap-shape, habitat, cap-color]}

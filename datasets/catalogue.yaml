@@ -193,6 +193,7 @@ arrhythmia:
   source: UCI 5, Arrhythmia
   licence: CC BY 4.0
   openml: 5
+  all_numeric: true
 
 vertebral:
   rows: 310

@@ -6,11 +6,16 @@ Names are imported on first use, so that the command line starts quickly.
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     "InputError": "errors",
     "NoSignalError": "errors",
+    "ConstantModelWarning": "errors",
+    "ScaleWarning": "errors",
+    "BagKFold": "selection.splits",
+    "BagSearchCV": "selection.search",
+    "proportion_scorer": "selection.scores",
     "run": "experiment.runner",
     "render": "report.render",
     "check": "report.claims",

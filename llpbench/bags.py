@@ -46,13 +46,9 @@ class Bags:
         and the classes are sorted.
         Bags are numbered as they first appear, so a model never depends on how they are named.
         """
-        if getattr(bags, "ndim", 1) != 1 or not hasattr(bags, "__len__"):
-            raise InputError("bags must be one-dimensional: one bag id for each row.")
-        index, ids = pd.factorize(pd.Series(bags))
+        index, ids = numbered(bags)
         if len(index) != X.shape[0]:
             raise InputError(f"X has {X.shape[0]:,} rows, but bags has {len(index):,} ids.")
-        if (index < 0).any():
-            raise InputError(f"Row {np.argmin(index)} has no bag id. Give it one, or drop the row.")
         values, classes = _in_order(proportions, ids)
         shares = _checked_shares(values, ids)
         return cls(X, index.astype(np.int64), shares, classes if len(classes) > 1 else np.arange(2))
@@ -151,14 +147,24 @@ class Bags:
         return value
 
 
+def numbered(bags: ArrayLike) -> tuple[Array, pd.Index]:
+    """Each row's bag as a number from 0, and the ids that the numbers stand for."""
+    if getattr(bags, "ndim", 1) != 1 or not hasattr(bags, "__len__"):
+        raise InputError("bags must be one-dimensional: one bag id for each row.")
+    index, ids = pd.factorize(pd.Series(bags))
+    if (index < 0).any():
+        raise InputError(f"Row {np.argmin(index)} has no bag id. Give it one, or drop the row.")
+    return index, ids
+
+
 def _in_order(proportions: Proportions, ids: pd.Index) -> tuple[Array, Array]:
     """The proportions with a row for each of `ids` and a column for each class, and the classes."""
     if isinstance(proportions, Mapping):
         proportions = pd.DataFrame(list(proportions.values()), index=pd.Index(list(proportions)))
     if isinstance(proportions, pd.Series | pd.DataFrame):
         table = _by_id(pd.DataFrame(proportions), ids)
-        numbered = pd.api.types.is_numeric_dtype(table.columns)
-        key = None if numbered else lambda names: names.map(str).str.casefold()
+        numbers = pd.api.types.is_numeric_dtype(table.columns)
+        key = None if numbers else lambda names: names.map(str).str.casefold()
         table = table.sort_index(axis=1, key=key)
         return table.to_numpy(), np.asarray(table.columns)
 

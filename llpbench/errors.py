@@ -1,4 +1,4 @@
-"""The errors whose message is written for the user."""
+"""The errors and warnings whose message is written for the user."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -14,6 +14,14 @@ class NoSignalError(InputError):
 
 class UnavailableError(InputError):
     """A dataset is not on this machine and could not be downloaded."""
+
+
+class ConstantModelWarning(UserWarning):
+    """The fitted model gives every training row the same score."""
+
+
+class ScaleWarning(UserWarning):
+    """The features were far from unit size, so the estimator standardised them."""
 
 
 def suggest(name: object, choices: Iterable[object]) -> str:

@@ -7,8 +7,6 @@ from numpy.testing import assert_allclose
 
 from llpbench import LMM, InputError
 from llpbench.bags import Bags
-from llpbench.methods import selection
-from llpbench.methods.adapter import Learner
 
 X = np.arange(8.0).reshape(4, 2)
 
@@ -51,14 +49,6 @@ def test_means_and_proportions_follow_the_ids(ids):
     assert_allclose(bags.mean(values)[bags.index], pd.Series(values).groupby(ids).transform("mean"))
 
 
-@pytest.mark.parametrize(("count", "folds_per_bag"), [(30, 1), (4, 5)])
-def test_many_bags_are_held_out_whole_and_few_are_split(count, folds_per_bag, blobs):
-    bags = Bags.build(*blobs(bags=count)[:3])
-    fold = selection.fold_of_rows(bags, 5, 0, selection.has_many_bags(bags))
-    assert set(pd.Series(fold).groupby(bags.index).nunique()) == {folds_per_bag}
-    assert np.ptp(np.bincount(fold)) == 0
-
-
 def test_classes_are_matched_by_name_not_by_position(blobs):
     X, bags, p, y = blobs()
     assert (
@@ -71,21 +61,3 @@ def test_classes_are_matched_by_name_not_by_position(blobs):
     assert_allclose(pd.Series(given[:, 1]).groupby(bags).mean(), p, atol=1e-6)
     with pytest.raises(InputError, match="the model has 'no', 'yes'"):
         model.predict_proba_given(X, bags, p)
-
-
-class Signed:
-    def __init__(self, sign):
-        self.sign = sign
-
-    def fit(self, X, bags, proportions):
-        pass
-
-    def decision_function(self, X):
-        return self.sign * (X[:, 1] - X[:, 0])
-
-
-@pytest.mark.parametrize("count", [3, 30])
-def test_selection_by_proportions_finds_the_right_sign(count, blobs):
-    bags, grid = Bags.build(*blobs(bags=count)[:3]), [{"sign": -1}, {"sign": 0}, {"sign": 1}]
-    for whole in (True, False):
-        assert selection.by_proportions(Learner(Signed, {}), grid, bags, 5, 5, whole) == {"sign": 1}

@@ -16,14 +16,58 @@ def copy_of(name, change=lambda results: results):
     return "run"
 
 
+def verdicts_on(name, method, change=lambda results: results):
+    run = llpbench.Run.load(copy_of(name, change))
+    return [verdict for verdict in llpbench.check(run) if verdict.claim.startswith(f"{method}:")]
+
+
+def moved(method, metric, by):
+    return lambda r: r.assign(**{metric: r[metric] + by * (r.method == method)})
+
+
 @pytest.mark.parametrize("name", shipped_configs())
-def test_the_reference_runs_miss_only_the_claims_that_the_docs_admit(name):
+def test_each_reference_run_passes_and_is_not_compared_with_itself(name):
     verdicts = llpbench.check(published.reference(name))
-    assert verdicts
-    missed = [
-        verdict.claim.partition(":")[0] for verdict in verdicts if verdict.status != claims.HELD
-    ]
-    assert missed == (["alter-pSVM-rbf"] if name == "psvm" else [])
+    assert claims.passed(verdicts)
+    assert all((v.status == claims.NOT_RUN) == ("reference run" in v.claim) for v in verdicts)
+
+
+def test_the_same_scores_computed_again_are_compared():
+    assert verdicts_on("toy", "MM")[-1].status == claims.NOT_RUN
+    assert verdicts_on("toy", "MM", moved("MM", "fit_seconds", 1e-3))[-1].status == claims.HELD
+
+
+@pytest.mark.parametrize(("by", "status"), [(0.02, "held"), (0, "not shown"), (-0.02, "failed")])
+def test_an_ordering_holds_or_fails_only_beyond_noise(by, status):
+    verdicts = verdicts_on("table2", "AMMmin_G", moved("AMMmin_G", "auc", by))
+    assert [v.status for v in verdicts if v.claim.endswith("below LMM_G")] == [status]
+
+
+@pytest.mark.parametrize(
+    ("by", "status", "exit_code"), [(0.01, "held", 0), (0, "known gap", 0), (-0.005, "failed", 1)]
+)
+def test_a_known_gap_is_shown_and_fails_if_it_widens(by, status, exit_code, cli):
+    code, out, _ = cli("check", copy_of("psvm", moved("alter-pSVM-rbf", "accuracy", by)))
+    assert f"{status:8} alter-pSVM-rbf: accuracy, mean, must not be below published" in out
+    assert code == exit_code
+
+
+def test_one_collapsed_cell_of_a_baseline_fails():
+    def collapse(r):
+        return r.assign(accuracy=r.accuracy.mask(r.dataset + r.bagging == "splicerandom:2", 0.5))
+
+    failed = [v for v in verdicts_on("elm_binary", "InvCal", collapse) if v.status == "failed"]
+    assert "at splice random:2" in failed[0].found
+
+
+def test_nine_cells_in_ten_allows_one_bad_cell_in_ten():
+    def status(datasets):
+        def spoil(r):
+            return r.assign(auc=r.auc.mask(r.dataset.isin(datasets) & (r.method == "AMMmin_G"), 0))
+
+        return verdicts_on("figure1", "AMMmin_G", spoil)[0].status
+
+    assert (status(["mushroom"]), status(["wine", "vote"])) == ("held", "failed")
 
 
 def test_shifted_results_fail(cli):
@@ -36,7 +80,7 @@ def test_shifted_results_fail(cli):
 
 
 def test_a_partial_run_is_judged_on_what_it_has(cli):
-    status, out, _ = cli("check", copy_of("table3", lambda r: r[r.dataset == "adult"]))
+    status, out, _ = cli("check", copy_of("table3_splits", lambda r: r[r.dataset == "adult"]))
     assert status == 0
     assert "held     MM: auc on adult, each cell" in out
     assert (
@@ -70,4 +114,4 @@ def test_a_method_broken_on_purpose_fails_where_the_real_one_holds(cli):
     assert cli("run", "table3.yaml", *only)[0] == 0
     status, out, _ = cli("check")
     assert status == 1
-    assert "failed   LMM_G: auc on adult" in out
+    assert "failed   LMM_G: auc, mean distance" in out

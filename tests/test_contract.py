@@ -1,5 +1,7 @@
 """What every method in the table of names must do."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import llpbench
-from llpbench import InputError, NoSignalError
+from llpbench import InputError, NoSignalError, ScaleWarning
 from llpbench.methods.adapter import grid_points
 from llpbench.methods.names import METHODS
 
@@ -57,6 +59,38 @@ def test_outputs_agree_and_find_the_classes(model, name, classes, blobs):
     assert_allclose(probabilities[np.arange(len(y)), model.predict(X)], probabilities.max(axis=1))
     if not name.startswith(UNGUIDED):
         assert roc_auc_score(np.eye(classes)[y], probabilities) > 0.9
+
+
+@pytest.mark.filterwarnings("error::llpbench.ConstantModelWarning")
+@pytest.mark.parametrize(
+    ("rows", "size", "classes", "pure"),
+    [(2000, 2, 2, False), (1200, 2, 3, False), (1500, 3, 10, False), (2000, 100, 2, True)],
+)
+def test_small_bags_many_rows_and_many_classes(model, name, rows, size, classes, pure):
+    random = np.random.default_rng(0)
+    y = (
+        np.sort(random.integers(classes, size=rows))
+        if pure
+        else random.integers(classes, size=rows)
+    )
+    X = random.normal(0, 0.3, (rows, classes + 2)) + 1.5 * np.eye(classes, classes + 2)[y] - 0.5
+    bags = np.arange(rows) // (1 if model.supervised else size)
+    model.fit(X, bags, pd.crosstab(bags, y, normalize="index"))
+    assert np.isfinite(model.predict_proba(X)).all()
+    assert name.startswith(UNGUIDED) or model.score(X, y) > 0.9
+
+
+@pytest.mark.parametrize("as_rows", [np.asarray, sparse.csr_array])
+def test_raw_units_give_the_model_of_scaled_ones(model, as_rows, blobs):
+    X, bags, p, y = blobs(bags=16)
+    if model.supervised:
+        bags, p = np.arange(len(y)), y
+    X = StandardScaler().fit_transform(X)
+    raw = as_rows(X * [1e-3, 3e4, 14, 1e6] + [0, 4e4, 45, 1.7e9])
+    expected = clone(model).fit(as_rows(X), bags, p).decision_function(as_rows(X))
+    with pytest.warns(ScaleWarning) if hasattr(model, "rescale") else nullcontext():
+        llpbench.save(model.fit(raw, bags, p), "model")
+    assert np.corrcoef(llpbench.load("model").decision_function(raw), expected)[0, 1] > 0.95
 
 
 def test_sparse_and_dataframe_input(model, blobs):

@@ -2,13 +2,15 @@
 
 import hashlib
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from llpbench.data.catalogue import Entry, cache_folder
+from llpbench.data.catalogue import Entry, cache_folder, catalogue
 from llpbench.data.datasets import Source, load
 from llpbench.data.download import download
+from llpbench.data.encoding import Encoder
 from llpbench.data.readers import read_table
 from llpbench.errors import UnavailableError
 
@@ -24,18 +26,26 @@ ARFF = b"""@relation small
 DESCRIPTION = """<oml:data_set_description xmlns:oml="http://openml.org/openml">
 <oml:id>7</oml:id><oml:name>small</oml:name><oml:version>1</oml:version><oml:format>ARFF</oml:format>
 <oml:url>http://127.0.0.1:{port}/small.arff</oml:url><oml:md5_checksum>{md5}</oml:md5_checksum>
-<oml:default_target_attribute>Class</oml:default_target_attribute></oml:data_set_description>"""
+<oml:default_target_attribute>{target}</oml:default_target_attribute></oml:data_set_description>"""
+REFUSAL = """<oml:error xmlns:oml="http://openml.org/openml">
+<oml:code>{}</oml:code><oml:message>No</oml:message></oml:error>"""
+REFUSALS = {"unknown": 111, "private": 112}
 
 
 class StandIn(BaseHTTPRequestHandler):
     def do_GET(self):
-        fault, body = self.server.fault, ARFF
+        fault, body = self.server.fault, self.server.arff
+        if fault in REFUSALS:
+            self.send_response(412)
+            self.end_headers()
+            self.wfile.write(REFUSAL.format(REFUSALS[fault]).encode())
+            return
         if fault == "silence":
             self.server.over.wait(60)
             return
         if self.path.endswith("data/7"):
-            md5 = hashlib.md5(ARFF).hexdigest()
-            body = DESCRIPTION.format(port=self.server.server_port, md5=md5).encode()
+            md5, port = hashlib.md5(body).hexdigest(), self.server.server_port
+            body = DESCRIPTION.format(port=port, md5=md5, target=self.server.target).encode()
         elif fault == "cut off":
             body = ARFF[:-6]
         self.send_response(503 if fault == "outage" else 200)
@@ -50,6 +60,7 @@ class StandIn(BaseHTTPRequestHandler):
 def server(monkeypatch, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
         server.fault, server.over = None, threading.Event()
+        server.arff, server.target = ARFF, "Class"
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         monkeypatch.setenv("LLPBENCH_OPENML_SERVER", f"http://127.0.0.1:{server.server_port}/api")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -89,6 +100,31 @@ def test_a_download_gets_the_catalogues_names_and_is_checked(server):
 def test_a_fault_is_explained_and_stores_nothing(server, fault, reason, monkeypatch):
     server.fault = fault
     monkeypatch.setenv("LLPBENCH_DOWNLOAD_SECONDS", "2" if fault == "silence" else "60")
-    with pytest.raises(UnavailableError, match=f"{reason}.*LLPBENCH_DATA"):
+    with pytest.raises(UnavailableError, match=f"{reason}.*Try again later.*LLPBENCH_DATA"):
         download("small", 7, None, print)
     assert not list(cache_folder().glob("*"))
+
+
+@pytest.mark.parametrize(
+    ("fault", "target", "reason"),
+    [("unknown", "", "no dataset"), ("private", "", "private"), (None, "Class,V2", "several")],
+)
+def test_a_lasting_failure_does_not_advise_waiting(server, fault, target, reason):
+    server.fault, server.target = fault, target
+    with pytest.raises(UnavailableError, match=reason) as caught:
+        download("small", 7, None, print)
+    assert "again" not in str(caught.value)
+
+
+def test_the_declared_target_beats_a_feature_named_class(server):
+    server.target = "V2"
+    dataset = load(Source(name="mine", openml=7))
+    assert (dataset.classes, list(dataset.features)) == (["a", "b"], ["Class", "V1"])
+
+
+def test_numbers_that_openml_declares_as_categories_encode_as_numbers(server, monkeypatch):
+    server.arff = ARFF.replace(b"{a,b}", b"{0,1}").replace(b"2 b", b"2 1")
+    entry = replace(catalogue()["arrhythmia"], rows=3, attributes=2, classes={"1": 2, "2": 1})
+    monkeypatch.setitem(catalogue(), "arrhythmia", replace(entry, openml=7))
+    features = load(Source(name="arrhythmia")).features
+    assert Encoder.fit(features, "none").transform(features).tolist() == [[0.5, 0], [0, 1], [3, 0]]

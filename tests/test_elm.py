@@ -46,7 +46,7 @@ def test_an_offset_or_an_underestimated_variance_costs_no_precision(
 ):
     X, bags, p, _ = blobs()
     X = X + 300 * (activation == "relu")
-    settings = {"hidden": 200, "activation": activation, "C": C}
+    settings = {"hidden": 200, "activation": activation, "C": C, "rescale": False}
     monkeypatch.setattr(elm, "ROUNDING", 0)
     double = LLPELM(**settings).fit(X, bags, p).decision_function(X)
     monkeypatch.undo()

@@ -2,10 +2,12 @@
 
 import os
 import resource
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -15,9 +17,10 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import llpbench
+from llpbench.files import PACKAGE
 
 METHODS = [{"name": "slow", "estimator": "my_methods:Regression", "params": {"pause": 0.15}}]
-SCORES = ["dataset", "method", "repeat", "fold", "status", "auc", "accuracy", "train_accuracy"]
+SCORES = ["dataset", "method", "repeat", "fold", "status", "accuracy", "train_accuracy"]
 
 
 def wait_for(condition, seconds=90):
@@ -137,22 +140,73 @@ def test_a_second_run_is_turned_away_and_torn_files_are_mended(path, start, asse
     assert_as_unbroken(llpbench.run(path, "run"))
 
 
+class Cluster:
+    """A scheduler on the loopback interface. Each worker has one thread and a folder of its own,
+    away from the plug-in and the data."""
+
+    def __init__(self, start):
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        self.start, self.address = start, f"tcp://127.0.0.1:{port}"
+        self.scheduler = self._dask("scheduler", "--port", port)
+
+    def _dask(self, *arguments):
+        local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+        folder = tempfile.mkdtemp(dir=".")
+        return self.start("dask", *arguments, *local, cwd=folder, stderr=subprocess.DEVNULL)
+
+    def worker(self):
+        options = "--nthreads", 1, "--no-nanny", "--local-directory", "."
+        return self._dask("worker", self.address, *options)
+
+    def run(self, path):
+        process = self.start("llpbench", "run", path, "--out", "run", "--scheduler", self.address)
+        wait_for(lambda: finished_jobs() or process.poll() is not None)
+        return process
+
+
 def test_a_cluster_that_loses_a_worker_gives_the_local_scores(path, start, assert_as_unbroken):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    address, quiet = f"tcp://127.0.0.1:{port}", {"stderr": subprocess.DEVNULL}
-    local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
-    start("dask", "scheduler", "--port", port, *local, **quiet)
-    workers = []
-    for name in ("a", "b"):  # each in a folder of its own, away from the plug-in and the data
-        Path(name).mkdir()
-        options = "--nthreads", 1, "--local-directory", "."
-        workers.append(start("dask", "worker", address, *local, *options, cwd=name, **quiet))
-    process = start("llpbench", "run", path, "--out", "run", "--scheduler", address)
-    wait_for(lambda: finished_jobs() or process.poll() is not None)
+    cluster = Cluster(start)
+    workers = cluster.worker(), cluster.worker()
+    process = cluster.run(path)
     os.killpg(workers[0].pid, signal.SIGKILL)
     assert finished_jobs() < 16
     _, messages = process.communicate(timeout=90)
     assert process.returncode == 0, messages
     assert_as_unbroken(llpbench.Run.load("run"))
+
+
+def test_a_cluster_of_one_thread_that_gives_a_job_up_and_then_dies(path, start, monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
+    Path("lib").mkdir()
+    Path("lib/helper.py").touch()  # imported late, so only sending the whole folder finds it
+    source = Path("my_methods.py").read_text()
+    Path("my_methods.py").write_text(
+        source.replace("time.sleep(", "import lib.helper; time.sleep(")
+    )
+    cluster = Cluster(start)
+    worker = cluster.worker()
+    process = cluster.run(path)
+    os.killpg(worker.pid, signal.SIGKILL)
+    wait_for(lambda: "worker that took this job died" in Path("run/results.csv").read_text())
+    cluster.scheduler.kill()
+    _, messages = process.communicate(timeout=60)
+    assert process.returncode == 1
+    assert "scheduler was lost" in messages
+    assert "Traceback" not in messages
+    assert finished_jobs()
+
+
+def test_an_install_that_can_write_nowhere_still_fits(tmp_path):
+    # Permissions do not stop root, so files stand where the folders would have to be made.
+    ignored = shutil.ignore_patterns("__pycache__")
+    for folder in shutil.copytree(PACKAGE, tmp_path / "llpbench", ignore=ignored).glob("**"):
+        (folder / "__pycache__").touch()
+    nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], os.devnull)
+    script = (
+        "import llpbench; X = [[-2], [-1], [1], [2]]\n"
+        "print(llpbench.__file__, llpbench.LMM().fit(X, [0, 0, 1, 1], [0, 1]).predict(X))"
+    )
+    output = subprocess.check_output([sys.executable, "-c", script], env=os.environ | nowhere)
+    assert output.decode() == f"{tmp_path / 'llpbench' / '__init__.py'} [0 0 1 1]\n"

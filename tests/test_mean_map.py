@@ -166,7 +166,7 @@ def test_amm_follows_algorithm_2(mode, blobs):
 def test_unscaled_and_collinear_features_converge(scale, blobs):
     X, bags, p, y = blobs()
     X = np.c_[X, X[:, 0]] * scale
-    model = AMM(lam=scale**2, start="MM", fit_intercept=False).fit(X, bags, p)
+    model = AMM(lam=scale**2, start="MM", fit_intercept=False, rescale=False).fit(X, bags, p)
     assert model.score(X, y) > 0.95
 
 
@@ -194,6 +194,7 @@ def test_a_fit_uses_one_blas_thread_and_gives_the_others_back(blobs):
     class Watched(MeanMap):
         def _fit(self, bags):
             self.threads_ = threads()
+            super()._fit(bags)
 
     with threadpool_limits(2):
         before = threads()

@@ -10,12 +10,15 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 from llpbench import InputError, Run, render
 from llpbench.files import shipped_configs
 from llpbench.report import published
 from llpbench.report.figures import pictures
+from llpbench.report.figures.view import View
 from llpbench.report.render import FORMATS
+from llpbench.report.settings import FigureSettings
 from llpbench.text import for_spreadsheet, from_spreadsheet
 
 ODD = ["a_b%c&d#e∝", "=1+1", "<script>$x^2$\\input{/x}", "[é]|*\x1b[31m中"]
@@ -122,7 +125,10 @@ def test_odd_names_compile(odd):
 @pytest.mark.parametrize("name", shipped_configs())
 def test_every_shipped_config_has_a_whole_reference_that_fits_the_window_and_the_page(name):
     run = published.reference(name)
-    assert run.table().notna().all(axis=None)
+    assert all(
+        bool(run.planned(dataset, method)) == pd.notna(score)
+        for (dataset, _, method), score in run.table().stack().items()
+    )
     beside = bool(run.settings.published)
     assert max(map(len, render(run, width=80, published=beside).splitlines())) <= 80
     assert_compiles_and_fits(render(run, "latex", standalone=True, published=beside))
@@ -136,6 +142,9 @@ def test_published_numbers_stand_beside_the_measure_that_they_are():
         ["accuracy", "InvCal", 0.76],
         ["accuracy", "alter-pSVM", 0.74],
         ["train_accuracy", "LLP-ELM", 0.91],
+        ["fit_seconds", "InvCal", 0.83],
+        ["fit_seconds", "alter-pSVM", 1.66],
+        ["fit_seconds", "LLP-ELM", 0.03],
     ]
     assert "on the training rows" in render(run, tables=["train_accuracy"])
 
@@ -149,7 +158,7 @@ def test_figures(cli):
     assert {path.name: path.read_bytes()[:4] for path in Path("f").iterdir()} == {
         f"{kind}.pdf": b"%PDF" for kind in ("published", "bag_size", "time", "ranks")
     }
-    assert len(list(pictures(published.reference("figure1"), "png"))) == 4
+    assert len(list(pictures(published.reference("figure1"), "png"))) == 6
 
 
 def test_a_newer_format_and_a_missing_run_are_explained(partial, cli):
@@ -158,3 +167,35 @@ def test_a_newer_format_and_a_missing_run_are_explained(partial, cli):
     Path("run/run.json").write_text(json.dumps({"format": 2}))
     with pytest.raises(InputError, match="newer llpbench"):
         Run.load("run")
+
+
+def test_published_wins_are_the_papers_table_2():
+    text = render(published.reference("table2"), "markdown", tables=["wins"], published=True)
+    assert re.search(r"AMMmin_G \|([^|]+\|){2} \d+/\d+ \(35/14\)", text)  # against LMM_G
+    assert "(35/14)" not in render(published.reference("table2"), "markdown", tables=["wins"])
+
+
+def test_published_values_are_placed_in_the_spread():
+    cell = "adult", "feature:race"  # published: MM 80.93, LMM_G 81.79, LMM_Gs 84.89
+    write_run({(*cell, method): [0.81, 0.83, 0.82] for method in ("MM", "LMM_G", "LMM_Gs")})
+    report = {"published": "patrini2014_table3"}
+    Path("run/run.json").write_text(json.dumps({"format": 1, "config": {"report": report}}))
+    text = render(Run.load("run"), "markdown", tables=["spread"])
+    assert r"| MM | 80.9 \< 81.0–83.0 | 1 | 0 | 0 |" in text
+    assert "| LMM_G | 81.8 in 81.0–83.0 | 0 | 1 | 0 |" in text
+    assert r"| LMM_Gs | 84.9 \> 81.0–83.0 | 0 | 0 | 1 |" in text
+
+
+def test_inverted_models_are_counted(partial):
+    text = render(partial, "markdown", tables=["inverted"])
+    assert "| A | 1 of 3 (33%) | 0 of 1 (0%) |" in text
+    assert "| B | 2 of 4 (50%) | 1 of 2 (50%) |" in text
+
+
+def test_bands_are_t_intervals_and_relative_ones_are_paired():
+    a = [0.6, 0.9, 0.7, 0.8]
+    run = write_run({("x", "random:2", "A"): a, ("x", "random:2", "B"): [0.9 * v for v in a]})
+    low, high = stats.ttest_1samp(a, 0).confidence_interval()
+    plain, relative = (FigureSettings(kind="entropy", relative_to=name) for name in (None, "B"))
+    assert View(run, plain).margins("A").item() == pytest.approx(50 * (high - low))
+    assert View(run, relative).margins("A").item() == pytest.approx(0)

@@ -1,6 +1,8 @@
+import errno
 import json
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,8 @@ from llpbench.bags import Bags
 from llpbench.experiment import metrics
 from llpbench.experiment.config import Split
 from llpbench.experiment.folds import splits
+from llpbench.experiment.plan import Plan
+from llpbench.experiment.workers import Workers
 from llpbench.files import write_text
 
 STABLE = ["dataset", "bagging", "method", "repeat", "fold", "auc", "accuracy", "params"]
@@ -146,6 +150,35 @@ def test_each_config_gets_its_own_plugin_and_an_edit_to_what_it_imports_counts(c
     right = accuracy("a", 1)
     assert right > 0.7
     assert accuracy("b", -1) == accuracy("a", -1) == pytest.approx(1 - right, abs=1e-5)
+
+
+def test_a_dataset_may_have_its_own_repeats_and_methods(config):
+    simulated = {"name": "drift", "simulate": "shifted_bags", "repeats": 3, "methods": "M*"}
+    simulated["bagging"] = {"scheme": "feature", "column": "bag"}
+    path = config(datasets=["heart", simulated], methods=["MM", "EMM"], protocol={"holdout": 0.5})
+    run = llpbench.run(path, jobs=1)
+    jobs = run.results.groupby(["dataset", "method"]).size().to_dict()
+    assert jobs == {("drift", "MM"): 3, ("heart", "EMM"): 1, ("heart", "MM"): 1}
+    assert run.table().notna().to_numpy().tolist() == [[True, True], [True, False]]
+    assert run.results[run.results.dataset == "drift"].entropy.std() > 0.01  # new draws
+    assert "not run" not in llpbench.render(run)
+    with pytest.raises(llpbench.InputError, match="no method 'M\\*'"):
+        llpbench.run(config(datasets=[simulated], methods=["EMM"]))
+
+
+@pytest.mark.parametrize("error", [NotImplementedError(), OSError(errno.ENOLCK, "No locks")])
+def test_a_file_system_without_locks_is_no_obstacle(error, config, cli, monkeypatch):
+    monkeypatch.setattr("filelock.FileLock.acquire", Mock(side_effect=error))
+    status, _, err = cli("run", config(), "--jobs", 1)
+    assert (status, "without locks" in err) == (0, True)
+
+
+def test_the_staged_data_outlasts_the_workers_that_map_it(config, monkeypatch):
+    staged, stage, close = [], Plan.stage, Workers.close
+    monkeypatch.setattr(Plan, "stage", lambda *a: (staged.append(a[2]), stage(*a)))
+    monkeypatch.setattr(Workers, "close", lambda w: (close(w), staged.append(staged[0].exists())))
+    llpbench.run(config(), jobs=1)
+    assert (staged[1], staged[0].exists()) == (True, False)
 
 
 def test_a_folder_with_someone_elses_results_is_left_alone(config):

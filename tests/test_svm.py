@@ -53,7 +53,7 @@ def test_moving_all_rows_moves_the_model_with_them(cls, blobs):
 def test_a_huge_constant_column_hides_no_signal(cls, blobs):
     X, bags, p, y = blobs()
     X = np.c_[X, np.full(len(X), 1.7e9 + 0.1)]
-    assert cls().fit(X, bags, p).score(X, y) > 0.95
+    assert cls(rescale=False).fit(X, bags, p).score(X, y) > 0.95
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
@@ -96,10 +96,19 @@ def test_invcal_is_svr_on_the_bag_means(kernel, n):
     bags, p = np.arange(5 * n) // 5, np.where(y[::5] > 0, 0.8, 0.2)  # so all tubes are equal
     means = np.eye(n)[bags].T / 5
     K = X @ X.T if kernel == "linear" else np.exp(-0.2 * ((X[:, None] - X) ** 2).sum(axis=2))
-    theirs = SVR(kernel="precomputed", C=2, epsilon=0.05 / 0.16, tol=1e-6)
-    theirs.fit(means @ K @ means.T, logit(p))
+    low, high = logit([0.75, 0.85])
+    theirs = SVR(kernel="precomputed", C=2, epsilon=(high - low) / 2, tol=1e-6)
+    theirs.fit(means @ K @ means.T, np.sign(p - 0.5) * (low + high) / 2)
     ours = InvCal(Cp=2, eps=0.05, kernel=kernel, gamma=0.2).fit(X, bags, p)
     assert_allclose(ours.decision_function(X), theirs.predict(K @ means.T), atol=0.02)
+
+
+@pytest.mark.parametrize("eps", [0, 0.01, 0.1])
+@pytest.mark.parametrize("size", [1, 2, 500])
+def test_invcal_learns_from_pure_bags_of_any_size(size, eps):
+    y, bags = np.arange(4000) >= 2000, np.arange(4000) // size
+    X = np.random.default_rng(0).normal(0, 0.5, (4000, 2)) + 2 * y[:, None] - 1
+    assert InvCal(eps=eps).fit(X, bags, np.bincount(bags, y) / size).score(X, y) > 0.95
 
 
 def test_alter_psvm_reaches_the_best_of_all_labelings():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,10 +12,12 @@ from llpbench.bags import Array, Bags
 from llpbench.data.cells import Typer
 from llpbench.data.encoding import Encoder
 from llpbench.data.readers import find_column
-from llpbench.errors import InputError, suggest
-from llpbench.methods import adapter, selection
+from llpbench.errors import ConstantModelWarning, InputError, suggest
+from llpbench.methods import adapter
 from llpbench.methods.base import LLPClassifier
 from llpbench.methods.names import METHODS
+from llpbench.selection.search import held_out_errors
+from llpbench.selection.splits import holds_out_whole_bags
 
 
 @dataclass
@@ -35,10 +38,12 @@ class TableModel:
         encoder = Encoder.fit(bags.X)
         X = bags.X[encoder.columns] if learner.has("encodes") else encoder.transform(bags.X)
         encoded, grid = bags.with_rows(X), adapter.grid_points(METHODS[method].grid)
-        point, whole = grid[0], selection.has_many_bags(bags)
+        point, whole = grid[0], holds_out_whole_bags(len(bags.sizes))
         if len(grid) > 1:
-            point = selection.by_proportions(learner, grid, encoded, 5, 5, whole)
-        return cls(method, learner.fit(encoded, point), encoder, bags.classes.tolist())
+            point = grid[int(held_out_errors(learner, grid, encoded, 5, 5, whole).argmin())]
+        # A constant model is for the verdict to report.
+        with warnings.catch_warnings(action="ignore", category=ConstantModelWarning):
+            return cls(method, learner.fit(encoded, point), encoder, bags.classes.tolist())
 
     def features(self, table: pd.DataFrame, where: object = "The table") -> pd.DataFrame:
         """The model's columns, under the names that they had in training."""

@@ -30,6 +30,7 @@ _CLASSES = {
         *(method.estimator for method in METHODS.values()),
         "llpbench.analysis.model:TableModel",
         "llpbench.data.encoding:Encoder",
+        "llpbench.methods.rescaling:Rescaling",
         "llpbench.solvers.basis:Basis",
         "llpbench.solvers.basis:Components",
         "llpbench.solvers.binning:Binner",

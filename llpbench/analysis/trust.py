@@ -14,7 +14,9 @@ from llpbench.analysis.model import TableModel
 from llpbench.bags import Array, Bags
 from llpbench.data.encoding import is_numeric, level_name
 from llpbench.errors import NoSignalError
-from llpbench.methods.selection import fold_of_rows
+from llpbench.methods.base import CONSTANT, is_constant
+from llpbench.selection.scores import bag_errors
+from llpbench.selection.splits import fold_of_rows
 
 FOLDS, ENOUGH_BAGS = 5, 50  # folds are run until this many bags have been held out
 FEWEST_BAGS = 6
@@ -35,10 +37,13 @@ class Trust:
     chance_spread: float  # what it would be if rows fell into bags at random
     explained: float  # the share of the labels' variance that lies between bags
     drivers: list[tuple[str, float, str]]  # column, effect, direction
+    constant: bool  # the model scores every row the same
 
     @property
     def warning(self) -> str:
         """Empty if the data supports the model."""
+        if self.constant:
+            return f"{CONSTANT} Do not rely on its predictions; try another --method."
         if self.held_out and self.error >= self.constant_error:
             return (
                 "The data cannot support this model: on bags that it has not seen, it does no "
@@ -99,6 +104,7 @@ def assess(model: TableModel, train: Train, bags: Bags, seed: int) -> Trust:
         chance_spread=np.sqrt(total * (n - 1) / (m - 1)),
         explained=between / total,
         drivers=_drivers(model, bags.X, np.random.default_rng(seed)),
+        constant=is_constant(model.predict_proba, bags.X),
     )
 
 
@@ -119,7 +125,7 @@ def _held_out_errors(train: Train, bags: Bags, seed: int) -> tuple[Array, Array]
         with suppress(NoSignalError):
             estimate = held.mean(train(kept).predict_proba(held.X))
             guesses = estimate, kept.counts.sum(axis=0) / len(kept.index)
-            gaps = [np.abs(guess - held.proportions).sum(axis=1) / 2 for guess in guesses]
+            gaps = [bag_errors(guess, held) for guess in guesses]
             sizes, errors = np.r_[sizes, held.sizes], np.r_[errors, np.transpose(gaps)]
         if len(sizes) >= ENOUGH_BAGS:
             break

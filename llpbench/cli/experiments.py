@@ -85,7 +85,8 @@ def report(
     table: Annotated[
         list[str] | None,
         Option(
-            help="auc, accuracy, train_accuracy, calibration, fit_seconds, search_seconds or wins."
+            help="auc, accuracy, train_accuracy, calibration, fit_seconds, search_seconds, wins, "
+            "inverted or spread."
         ),
     ] = None,
     published: Annotated[
@@ -138,11 +139,11 @@ def check(run_dir: RunFolder = None) -> None:
     verdicts = claims.check(done)
     for verdict in verdicts:
         print(printable(f"{verdict.status:8} {verdict.claim} ({verdict.found})"))
-        if verdict.status == claims.FAILED:
+        if verdict.status in (claims.FAILED, claims.KNOWN_GAP):
             print(textwrap.indent(textwrap.fill(verdict.reason, 90), " " * 9))
     counts = Counter(verdict.status for verdict in verdicts)
-    print(", ".join(f"{counts[s]} {s}" for s in (claims.HELD, claims.FAILED, claims.NOT_RUN)))
-    if not counts[claims.HELD] + counts[claims.FAILED]:
+    print(", ".join(f"{counts[s]} {s}" for s in claims.STATUSES))
+    if counts[claims.NOT_RUN] == len(verdicts):
         why = "Run more of it." if verdicts else "Claims exist only for the shipped configs."
         say(f"Nothing could be checked in {done.name}. {why}")
     raise Exit(int(not claims.passed(verdicts)))

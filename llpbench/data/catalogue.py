@@ -25,6 +25,8 @@ class Entry:
     positive: str | None = None  # this class against the rest; without it, all classes are kept
     openml: int | None = None
     categorical: list[str] = field(default_factory=list)  # codes that look like numbers
+    # OpenML declares some numbers as categories. This keeps a download the same as any other copy.
+    all_numeric: bool = False
     drop: list[str] = field(default_factory=list)
     columns: list[str] = field(default_factory=list)  # names for OpenML's V1, V2, ...
     images: bool = False
@@ -44,4 +46,6 @@ def find_local(name: str) -> Path | None:
     """The dataset's file: shipped, in LLPBENCH_DATA, or in the cache."""
     folders = [SHIPPED / "datasets", os.environ.get("LLPBENCH_DATA"), cache_folder()]
     paths = (Path(folder, name + end) for folder in folders if folder for end in ENDINGS)
-    return next((path.expanduser() for path in paths if path.expanduser().exists()), None)
+    # Unlike Path's own methods, these do not raise for a user with no home, or a closed one.
+    found = filter(os.path.exists, map(os.path.expanduser, paths))
+    return next(map(Path, found), None)

@@ -13,9 +13,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from llpbench.bags import Array, Matrix
 from llpbench.data import download, images, simulated
-from llpbench.data.catalogue import TARGET, Entry, catalogue, find_local
+from llpbench.data.catalogue import Entry, cache_folder, catalogue, find_local
 from llpbench.data.encoding import factorize, is_numeric, is_row_id, with_one_spelling
-from llpbench.data.readers import SparseTable, column_key, find_column, read_file
+from llpbench.data.readers import SparseTable, find_column, read_file, usual_target
 from llpbench.errors import InputError, UnavailableError, some, suggest
 
 MOST_CLASSES = 200
@@ -67,6 +67,11 @@ class Source(Strict):
         own = self.path or self.openml or self.simulate
         return None if own else catalogue()[self.catalogue or self.name]
 
+    @property
+    def redrawn(self) -> bool:
+        """Whether each repeat of an experiment gets new rows."""
+        return self.simulate == "shifted_bags"
+
     def locate(self, fetch: bool = True, say: Callable[[str], object] = str) -> Path:
         """The file that the data comes from. It is downloaded if need be and if `fetch` allows."""
         if self.simulate:
@@ -91,10 +96,11 @@ class Dataset:
     classes: list[str]  # of two, the second is the positive one
 
 
-def load(source: Source, say: Callable[[str], object] = str) -> Dataset:
+def load(source: Source, say: Callable[[str], object] = str, seed: int = 0) -> Dataset:
+    """The seed is for a source that is `redrawn`."""
     entry = source.entry
     where = source.path or source.name
-    table = _read(source)
+    table = _read(source, seed)
     if isinstance(table, SparseTable):
         if not np.isfinite(table.X.data).all():
             raise InputError(f"{where} holds missing or infinite values. Correct them.")
@@ -103,20 +109,23 @@ def load(source: Source, say: Callable[[str], object] = str) -> Dataset:
     if entry and not entry.images:
         download.check(table, entry, source.locate())
     table = table.iloc[: source.rows]
-    usual = [name for name in table if column_key(name) in (TARGET, "label", "target")]
-    target = find_column(table, source.target or (usual or table.columns)[-1], where)
+    downloaded = source.openml and source.locate().parent == cache_folder().expanduser()
+    default = table.columns[-1] if downloaded else usual_target(table.columns)
+    target = find_column(table, source.target or default, where)
     positive = source.positive or (entry.positive if entry and not source.target else None)
     labels, classes = _labels(table[target], positive, where)
 
     def named(names: list[str]) -> list[str]:
         return [find_column(table, name, where) for name in names]
 
-    if source.path:
+    if source.path or source.openml:
         say(f"{source.name}: the target is {target!r}, with the classes {some(classes, 9)}.")
     numeric = named(source.numeric)
     coded = {*named(source.categorical + (entry.categorical if entry else []))} - {*numeric}
     features = table.drop(columns=[target, *named(source.drop + (entry.drop if entry else []))])
     features = features.reset_index(drop=True)
+    if entry and entry.all_numeric:
+        features = features.astype(dict.fromkeys(features.select_dtypes("category"), float))
     for name, column in list(features.items()):
         if name in coded or (entry and not is_numeric(column)):
             features[name] = column.astype("category")
@@ -132,10 +141,11 @@ def load(source: Source, say: Callable[[str], object] = str) -> Dataset:
     return Dataset(features, labels, classes)
 
 
-def _read(source: Source) -> pd.DataFrame | SparseTable:
+def _read(source: Source, seed: int) -> pd.DataFrame | SparseTable:
     if source.simulate:
-        shifted = source.simulate == "shifted_bags"
-        return simulated.shifted_bags(source.shift) if shifted else simulated.two_bags()
+        return (
+            simulated.shifted_bags(source.shift, seed) if source.redrawn else simulated.two_bags()
+        )
     path = source.locate()
     if images.holds_images(path):
         return images.read_images(path)

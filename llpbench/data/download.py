@@ -12,8 +12,8 @@ import pandas as pd
 
 from llpbench.data.catalogue import TARGET, Entry, cache_folder
 from llpbench.data.encoding import level_name
-from llpbench.data.readers import find_column, read_table
-from llpbench.errors import InputError, UnavailableError
+from llpbench.data.readers import find_column, read_table, usual_target
+from llpbench.errors import InputError, UnavailableError, some
 from llpbench.files import atomic
 
 DEADLINE = 300.0  # seconds; LLPBENCH_DOWNLOAD_SECONDS changes it
@@ -25,10 +25,19 @@ import json, os, sys, openml
 openml.config.server = os.environ.get("LLPBENCH_OPENML_SERVER", openml.config.server)
 openml.config.set_retry_policy("human", 2)
 openml.config.set_root_cache_directory(sys.argv[2])
-d = openml.datasets.get_dataset(int(sys.argv[1]), download_data=True)
+try:
+    d = openml.datasets.get_dataset(int(sys.argv[1]), download_data=True)
+except openml.exceptions.OpenMLServerNoResult:
+    sys.exit("Refused: OpenML has no dataset with that id")
+except openml.exceptions.OpenMLPrivateDatasetError:
+    sys.exit("Refused: the dataset is private")
 unused = [*(d.ignore_attribute or []), d.row_id_attribute]
 print(json.dumps([str(d.data_file), d.default_target_attribute, unused]))
 """
+
+
+class _Outage(InputError):
+    """A failure that may pass."""
 
 
 def download(
@@ -50,9 +59,10 @@ def download(
         table = _fetch(openml_id)
         table = _as_catalogued(table, entry) if entry else table
     except InputError as error:
+        first = "Try again later" if isinstance(error, _Outage) else "Check the id"
         raise UnavailableError(
-            f"{name} could not be downloaded from OpenML (id {openml_id}): {error}. "
-            f"Try again later, or {remedy}."
+            f"{name} could not be downloaded from OpenML (id {openml_id}): "
+            f"{str(error).removesuffix('.')}. {first}, or {remedy}."
         ) from None
     path = cache_folder() / f"{name}.parquet"
     with atomic(path) as temporary:
@@ -71,15 +81,20 @@ def _fetch(openml_id: int) -> pd.DataFrame:
                 command, capture_output=True, text=True, timeout=seconds, env=os.environ | own
             )
         except subprocess.TimeoutExpired:
-            raise InputError(f"no answer within {seconds:g} s") from None
+            raise _Outage(f"no answer within {seconds:g} s") from None
         if done.returncode:
             errors = [
                 line for line in done.stderr.splitlines() if line[:1].strip() and ": " in line
             ]
-            raise InputError(errors[-1][:200] if errors else "the download stopped")
+            reason = errors[-1][:200] if errors else "the download stopped"
+            if reason.startswith("Refused: "):
+                raise InputError(reason.removeprefix("Refused: "))
+            raise _Outage(reason)
         file, target, unused = json.loads(done.stdout.splitlines()[-1])
         table = read_table(Path(file))
-    target = find_column(table, target or table.columns[-1], "the dataset")
+    if target and target not in table and "," in target:
+        raise InputError(f"it has several targets ({some(target.split(','))}), and a run takes one")
+    target = find_column(table, target or usual_target(table.columns), "the dataset")
     return table[[*(name for name in table if name not in [target, *unused]), target]]
 
 

@@ -56,6 +56,12 @@ def find_column(columns: Iterable[str], name: str, where: object) -> str:
     return by_key[column_key(name)]
 
 
+def usual_target(columns: Iterable[str]) -> str:
+    """The label column where none is named: one that is called so, or else the last."""
+    names = list(columns)
+    return ([one for one in names if column_key(one) in ("class", "label", "target")] or names)[-1]
+
+
 def read_table(path: Path, text: Collection[str] = (), header: bool = True) -> pd.DataFrame:
     """The whole file. Columns named in `text` stay text, so that `007` is not `7`."""
     table = read_file(path, text, header)

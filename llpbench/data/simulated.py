@@ -19,13 +19,13 @@ def two_bags() -> pd.DataFrame:
     return _table(points, np.repeat([1, 1, 2, 2], sizes), np.repeat([1, 0, 1, 0], sizes))
 
 
-def shifted_bags(shift: float) -> pd.DataFrame:
+def shifted_bags(shift: float, seed: int) -> pd.DataFrame:
     """Figure 1(a) of Patrini et al.: 16 bags of 100 points around (1, 1) and (-1, -1).
 
     Each bag is moved along x1 by its own offset, evenly spaced in [-shift, shift], so the class
     means differ between bags. The paper's offsets and proportions are not published.
     """
-    random = np.random.default_rng(0)  # the same points for every shift
+    random = np.random.default_rng(seed)
     bags = np.repeat(np.arange(16), 100)
     labels = (random.random(len(bags)) < random.uniform(0.1, 0.9, 16)[bags]).astype(int)
     points = random.normal(2 * labels[:, None] - 1, 1, (len(bags), 2))

@@ -19,6 +19,7 @@ from llpbench.report.settings import ReportSettings
 # A dataset or a method may be given by its name alone.
 Named = BeforeValidator(lambda value: {"name": value} if isinstance(value, str) else value)
 Baggings = Annotated[list[BaggingSpec], Listed]
+Repeats = Annotated[int, Field(ge=1, le=1000)]
 
 
 class Split(Strict):
@@ -39,7 +40,7 @@ class Split(Strict):
 
 
 class Protocol(Split):
-    repeats: int = Field(default=1, ge=1, le=1000)
+    repeats: Repeats = 1
     select: Literal["proportions", "labels"] = "proportions"
     whole_bags: bool = False  # selection by proportions holds out whole bags, however few they are
     metric: Literal["auc", "accuracy"] = "auc"  # what selection by labels maximises
@@ -58,6 +59,8 @@ class DatasetSpec(Source):
     optional: bool = False
     scaling: Scaling | None = None  # if not the protocol's
     bagging: Baggings = []
+    repeats: Repeats | None = None  # if not the protocol's
+    methods: Annotated[list[str], Listed] = []  # patterns for those to run here; default: all
 
 
 class MethodSpec(Strict):

@@ -14,9 +14,10 @@ from llpbench.files import PACKAGE
 _LIBRARIES = ["numpy", "scipy", "pandas", "scikit-learn", "numba", "lightgbm"]
 _COMPUTING_CODE = [
     "bags.py",
-    "data/*.py",
-    "solvers/*.py",
-    "methods/*.py",
+    "data/**/*.py",
+    "solvers/**/*.py",
+    "methods/**/*.py",
+    "selection/**/*.py",
     "experiment/folds.py",
     "experiment/job.py",
     "experiment/metrics.py",

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import traceback
+import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -15,15 +17,17 @@ import joblib
 import numpy as np
 
 from llpbench.bags import Array, Bags, Matrix
-from llpbench.errors import InputError
+from llpbench.errors import ConstantModelWarning, InputError
 from llpbench.experiment import metrics
 from llpbench.experiment.config import MethodSpec, Protocol, Split
 from llpbench.experiment.folds import Fold, FoldId, splits
-from llpbench.experiment.plugins import import_from
+from llpbench.experiment.plugins import Imports
 from llpbench.files import PACKAGE
-from llpbench.methods import adapter, selection
+from llpbench.methods import adapter
 from llpbench.methods.adapter import Learner
-from llpbench.methods.base import LLPClassifier, Params
+from llpbench.methods.base import CONSTANT, LLPClassifier, Params, is_constant
+from llpbench.selection import search
+from llpbench.selection.splits import holds_out_whole_bags
 
 Row = dict[str, Any]
 
@@ -52,14 +56,22 @@ class Job:
 
     def prepare(self) -> None:
         """Import the method, which is not part of the job's time."""
-        if self.method.estimator:
-            import_from(self.folder)
-        self.method.resolve().load()
+        if not self.method.estimator:
+            self.method.resolve().load()
+            return
+        # `run` reports a failure.
+        with suppress(Exception), _imports(self.method.estimator, self.folder).active():
+            self.method.resolve().load()
 
     def run(self, data: Path) -> Row:
         """The job's row of results. `data` holds the dumped Dataset."""
         try:
-            return self.row("ok", **_evaluate(self, _fold(data, self.where)))
+            fold = _fold(data, self.where)
+            if not self.method.estimator:
+                return _evaluate(self, fold)
+            with (imports := _imports(self.method.estimator, self.folder)).active():
+                row = _evaluate(self, fold)
+            return row | {"imports": dict(imports.files)}
         except InputError as error:
             return self.row("failed", message=str(error))
         except Exception as error:  # a plug-in can raise anything, and the other jobs go on
@@ -68,6 +80,12 @@ class Job:
             frame = ([f for f in outside if PACKAGE not in Path(f.filename).parents] or frames)[-1]
             place = f"{Path(frame.filename).name}, line {frame.lineno}"
             return self.row("failed", message=f"{type(error).__name__}: {error} ({place})")
+
+
+@cache
+def _imports(estimator: str, folder: Path) -> Imports:
+    """A worker keeps each plug-in's modules for its next job."""
+    return Imports(folder)
 
 
 @lru_cache(maxsize=1)
@@ -88,13 +106,15 @@ def _evaluate(job: Job, fold: Fold) -> Row:
     classes = len(bags.classes)
 
     began = perf_counter()
-    select, point = _select(job, learner, bags, fold.train_labels)
+    with warnings.catch_warnings(action="ignore"):  # only the final fit's warnings matter
+        select, point = _select(job, learner, bags, fold.train_labels)
     selected = perf_counter()
-    model = learner.fit(bags, point)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("ignore", ConstantModelWarning)  # tested below, for plug-ins too
+        model = learner.fit(bags, point)
     fitted = perf_counter()
 
     row = {
-        "auc": _score("auc", test, fold.test_labels, classes, model),
         "accuracy": _score("accuracy", test, fold.test_labels, classes, model),
         "train_accuracy": _score("accuracy", train, fold.train_labels, classes, model),
         "fit_seconds": fitted - selected,
@@ -102,9 +122,14 @@ def _evaluate(job: Job, fold: Fold) -> Row:
         "params": json.dumps(learner.params | point, default=str),
         "select": select,
     }
+    if adapter.ranks_rows(model):
+        row["auc"] = _score("auc", test, fold.test_labels, classes, model)
     if isinstance(model, LLPClassifier):
         row["calibration"] = metrics.calibration_error(fold.test_labels, model.predict_proba(test))
-    return row | fold.description
+    constant = is_constant(lambda X: adapter.scores(model, X, classes), train)
+    if constant or caught:
+        row["message"] = CONSTANT if constant else str(caught[0].message)
+    return job.row("constant" if constant else "ok", **row, **fold.description)
 
 
 def _select(job: Job, learner: Learner, bags: Bags, labels: Array) -> tuple[str, Params]:
@@ -114,18 +139,18 @@ def _select(job: Job, learner: Learner, bags: Bags, labels: Array) -> tuple[str,
         return "none", grid[0]
     learner = replace(learner, params=learner.params | job.method.search.params)
     if job.protocol.select == "labels" or learner.has("supervised"):
-        trials = _label_trials(job, bags, labels, learner.seed)
-        return "labels", grid[int(selection.totals(learner, grid, trials).round(12).argmax())]
+        trials = _label_trials(job, learner, bags, labels)
+        return "labels", grid[int(search.totals(learner, grid, trials).round(12).argmax())]
     folds = max(2, round(1 / job.inner.holdout)) if job.inner.holdout else job.inner.runs
-    whole = job.protocol.whole_bags or selection.has_many_bags(bags)
-    point = selection.by_proportions(learner, grid, bags, folds, job.inner.runs, whole)
-    return f"proportions ({'whole' if whole else 'split'} bags)", point
+    whole = job.protocol.whole_bags or holds_out_whole_bags(len(bags.sizes))
+    errors = search.held_out_errors(learner, grid, bags, folds, job.inner.runs, whole)
+    return f"proportions ({'whole' if whole else 'split'} bags)", grid[int(errors.argmin())]
 
 
-def _label_trials(job: Job, bags: Bags, labels: Array, seed: int) -> Iterator[selection.Trial]:
+def _label_trials(job: Job, learner: Learner, bags: Bags, labels: Array) -> Iterator[search.Trial]:
     """As the papers did: the inner bags' proportions, and the score, come from the true labels."""
     classes = len(bags.classes)
-    for train, held in splits(labels, job.inner, seed):
+    for train, held in splits(labels, job.inner, learner.seed):
         part = bags.take(train)
         if not job.where.bagging.noise:
             part = replace(part, proportions=part.mean(np.eye(classes)[labels[train]]))
@@ -134,6 +159,7 @@ def _label_trials(job: Job, bags: Bags, labels: Array, seed: int) -> Iterator[se
 
 
 def _score(metric: str, X: Matrix, labels: Array, classes: int, model: Any) -> float:
-    if metric == "auc":
+    """Where a model has no AUC, its accuracy stands in, so that it can still be tuned."""
+    if metric == "auc" and adapter.ranks_rows(model):
         return metrics.auc(labels, adapter.scores(model, X, classes))
     return float(np.mean(adapter.predictions(model, X, classes) == labels))

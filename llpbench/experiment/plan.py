@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import product
+from functools import cache
+from itertools import compress, product
 from pathlib import Path
 
 import joblib
@@ -19,15 +20,17 @@ from llpbench.errors import InputError, UnavailableError, suggest
 from llpbench.experiment import fingerprint, plugins, yaml_file
 from llpbench.experiment.config import (
     Config,
+    DatasetSpec,
     MethodSpec,
     Split,
     find_config,
     load_config,
 )
-from llpbench.experiment.folds import FoldId
-from llpbench.experiment.job import Job
+from llpbench.experiment.folds import FoldId, seed_from
+from llpbench.experiment.job import Job, Row
 from llpbench.methods.adapter import Learner, grid_points
 from llpbench.report import published
+from llpbench.report.results import matching
 
 MOST_JOBS = 1_000_000
 MOST_GRID_POINTS = 100_000
@@ -52,7 +55,7 @@ class Plan:
     def __init__(self, config: str | Path, only: Only, say: Callable[[str], None], fetch: bool):
         self.path = find_config(config)
         self.config: Config = load_config(self.path)
-        self._folder, self._say = self.path.parent.resolve(), say
+        self.folder, self._say = self.path.parent.resolve(), say
         for key in ("datasets", "methods"):
             names = [item.name for item in getattr(self.config, key)]
             for position, name in enumerate(names):
@@ -61,7 +64,7 @@ class Plan:
                         raise InputError(f"{name!r} is listed twice. Give each its own `name`.")
         self._check_report()
         self.ceilings: list[str] = []
-        self.plugin_files: set[Path] = set()  # those in the config's folder
+        self._file_key = cache(lambda name: fingerprint.of_files([self.folder / name]))
         self._method_keys = {
             spec.name: self._method_key(position, spec)
             for position, spec in enumerate(self.config.methods)
@@ -70,11 +73,16 @@ class Plan:
         self._choose(only)
         self._find_data(fetch)
 
+    def still_holds(self, row: Row) -> bool:
+        """Whether the files that a stored job's plug-in imported are unchanged."""
+        return all(self._file_key(name) == key for name, key in row.get("imports", {}).items())
+
     def stage(self, tasks: list[Task], folder: Path) -> None:
         """Read and check the tasks' data, and dump it in `folder` for the workers to map."""
         for number, (source, group) in enumerate(_by_source(tasks)):
             with self._at("datasets", group[0].position):
-                dataset = load(source, self._say)
+                seed = seed_from(self.config.seed, source.name, group[0].job.where.repeat, "rows")
+                dataset = load(source, self._say, seed)
                 baggings = {task.job.where.bagging for task in group}
                 checked = {b: _checked(b, dataset, source.name, self.config) for b in baggings}
             joblib.dump(dataset, folder / str(number))
@@ -106,7 +114,7 @@ class Plan:
 
     def _method_key(self, position: int, spec: MethodSpec) -> str:
         method = spec.resolve()
-        with self._at("methods", position), plugins.isolated(spec.estimator, self._folder) as files:
+        with self._at("methods", position), plugins.isolated(spec.estimator, self.folder) as files:
             try:
                 cls = method.load()
             except Exception as error:  # importing a plug-in runs its code
@@ -120,7 +128,6 @@ class Plan:
             Learner(cls, dict(method.params)).check(grid)
             Learner(cls, {**method.params, **spec.search.params}).check(grid[:1])
         self.ceilings += [spec.name] * getattr(cls, "supervised", False)
-        self.plugin_files |= {file for file in files if self._folder in file.parents}
         return fingerprint.digest(
             spec, method, fingerprint.of_files(files), fingerprint.of_own_code()
         )
@@ -130,8 +137,9 @@ class Plan:
         split = Split(holdout=protocol.holdout) if protocol.holdout else Split(folds=protocol.runs)
         for position, spec in enumerate(config.datasets):
             baggings = [one for each in spec.bagging or config.bagging for one in each.expand()]
-            count += len(baggings) * protocol.repeats * split.runs * len(config.methods)
             with self._at("datasets", position):
+                repeats, methods = spec.repeats or protocol.repeats, _methods_on(spec, config)
+                count += len(baggings) * repeats * split.runs * len(methods)
                 if not baggings:
                     raise InputError("no `bagging` is given, here or at the top level.")
                 if count > MOST_JOBS:
@@ -139,14 +147,14 @@ class Plan:
             for bagging in dict.fromkeys(baggings):
                 fields = spec.model_dump(include=set(Source.model_fields))
                 if spec.path:  # ids in a file are text: bag 007 is not bag 7
-                    fields["path"] = self._folder / spec.path.expanduser()
+                    fields["path"] = self.folder / spec.path.expanduser()
                     fields["categorical"] = [*spec.categorical, *bagging.columns]
                 source, scaling = Source(**fields), spec.scaling or protocol.scaling
-                for repeat, fold in product(range(protocol.repeats), range(split.runs)):
+                for repeat, fold in product(range(repeats), range(split.runs)):
                     where = FoldId(config.seed, spec.name, bagging, split, scaling, repeat, fold)
-                    for method in config.methods:
+                    for method in methods:
                         yield Task(
-                            Job(where, method, protocol, self._folder), source, position, True
+                            Job(where, method, protocol, self.folder), source, position, True
                         )
 
     def _choose(self, only: Only) -> None:
@@ -189,10 +197,21 @@ class Plan:
                 task.key = fingerprint.digest(data, task.job.where, method)
 
 
+def _methods_on(dataset: DatasetSpec, config: Config) -> list[MethodSpec]:
+    names = [method.name for method in config.methods]
+    for pattern in dataset.methods:
+        if not any(matching(names, [pattern])):
+            raise InputError(f"the config has no method {pattern!r}. {suggest(pattern, names)}")
+    return list(compress(config.methods, matching(names, dataset.methods)))
+
+
 def _by_source(tasks: list[Task]) -> list[tuple[Source, list[Task]]]:
-    groups: dict[tuple[str, ...], list[Task]] = {}
+    """The tasks in groups that share their rows."""
+    groups: dict[tuple[object, ...], list[Task]] = {}
     for task in tasks:
-        groups.setdefault((task.source.name, *task.source.categorical), []).append(task)
+        source = task.source
+        draw = task.job.where.repeat if source.redrawn else 0
+        groups.setdefault((source.name, *source.categorical, draw), []).append(task)
     return [(group[0].source, group) for group in groups.values()]
 
 

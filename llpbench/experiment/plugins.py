@@ -1,54 +1,134 @@
-"""Import a plug-in from the folder of its config."""
+"""Import a plug-in from the folder of its config, and note which of the user's files it imports.
+
+A plug-in may import a helper at any time, even under a computed name, so only running it shows
+what its results depend on.
+"""
 
 import importlib
+import os
+import site
 import sys
+import sysconfig
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
+
+from llpbench.errors import InputError
+from llpbench.experiment import fingerprint
+from llpbench.files import PACKAGE
+
+MOST_SENT = 5000  # Python files that go to a cluster
+
+_INSTALLED = [
+    Path(str(folder)).resolve()
+    for folder in [
+        PACKAGE,
+        sysconfig.get_path("stdlib"),
+        *site.getsitepackages(),
+        site.getusersitepackages(),
+    ]
+]
 
 
-def import_from(folder: Path) -> None:
-    """Files in the folder come first, as for a script there. None is compiled to disk, since
-    Python would not notice an edit made within the same second."""
-    if sys.path[:1] != [str(folder)]:
-        sys.path.insert(0, str(folder))
-    sys.dont_write_bytecode = True
-    importlib.invalidate_caches()
+class Imports:
+    """The user's own modules that one plug-in has imported. They are in `sys.modules` only while
+    it is `active`, so one that another plug-in has imported already is noted all the same."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.files: dict[str, str] = {}  # fingerprints, by path from the folder
+        self._modules: dict[str, ModuleType] = {}
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        """Files in the folder come first, as for a script there. None is compiled to disk, since
+        Python would not notice an edit made within the same second."""
+        began, before = time.time(), set(sys.modules)
+        sys.modules.update(self._modules)
+        if sys.path[:1] != [str(self.folder)]:
+            sys.path.insert(0, str(self.folder))
+            importlib.invalidate_caches()
+        sys.dont_write_bytecode = True
+        try:
+            yield
+        finally:
+            for name in sys.modules.keys() - before - self._modules.keys():
+                if path := _users_path(sys.modules[name]):
+                    self._modules[name] = sys.modules[name]
+                    self._note(path, began)
+            for name in self._modules:
+                sys.modules.pop(name, None)
+
+    def _note(self, path: Path, began: float) -> None:
+        if path.is_file():
+            edited = began < path.stat().st_mtime <= time.time()  # perhaps after it was imported
+            name = path.relative_to(self.folder) if self.folder in path.parents else path
+            self.files[name.as_posix()] = "edited" if edited else fingerprint.of_files([path])
 
 
 @contextmanager
 def isolated(estimator: str | None, folder: Path) -> Iterator[set[Path]]:
     """Let the block import afresh from the folder, and leave no trace for the next config.
 
-    When the block ends, the yielded set holds the source files that the plug-in may depend on.
+    When the block ends, the yielded set holds the plug-in's first module or, if it is installed,
+    its whole package.
     """
+    files: set[Path] = set()
     if estimator is None:  # one of our own
-        yield set()
-        return
-    top = estimator.partition(":")[0].partition(".")[0]
-    path, bytecode, before = sys.path.copy(), sys.dont_write_bytecode, sys.modules.copy()
-    for name in _local_modules(folder):
-        if name.partition(".")[0] == top:
-            del sys.modules[name]
-    import_from(folder)
-    files = {*folder.glob("*.py")}
-    try:
         yield files
-        for module in (sys.modules[name] for name in {top, *_local_modules(folder)}):
-            files |= {
-                file for one in getattr(module, "__path__", []) for file in Path(one).rglob("*.py")
-            }
+        return
+    top, path, bytecode = _top(estimator), sys.path.copy(), sys.dont_write_bytecode
+    hidden = {}
+    if is_beside(estimator, folder):
+        hidden = {name: sys.modules.pop(name) for name in list(sys.modules) if _top(name) == top}
+    try:
+        with Imports(folder).active():
+            yield files
+            module = sys.modules[top]
             files |= {Path(file) for file in [getattr(module, "__file__", None)] if file}
+            for package in [] if _users_path(module) else getattr(module, "__path__", []):
+                files |= {*Path(package).rglob("*.py")}
     finally:
-        for name in _local_modules(folder):
-            del sys.modules[name]
-        sys.modules.update(before)
+        sys.modules.update(hidden)
         sys.path[:], sys.dont_write_bytecode = path, bytecode
 
 
-def _local_modules(folder: Path) -> list[str]:
-    """The imported modules whose names the folder could supply."""
-    own = {file.stem for file in folder.glob("*.py")} | {
-        file.parent.name for file in folder.glob("*/*.py")
-    }
-    return [name for name in sys.modules if name.partition(".")[0] in own - {"llpbench"}]
+def is_beside(estimator: str, folder: Path) -> bool:
+    """Whether the plug-in comes from the folder, and not from an installed package."""
+    top = _top(estimator)
+    return top != "llpbench" and ((folder / top).is_dir() or (folder / f"{top}.py").is_file())
+
+
+def importable_files(folder: Path) -> list[Path]:
+    """What a plug-in could import from the folder, outside hidden folders and environments."""
+    found: list[Path] = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [
+            name
+            for name in folders
+            if not name.startswith(".") and not Path(parent, name, "pyvenv.cfg").exists()
+        ]
+        found += [Path(parent, name) for name in names if name.endswith(".py")]
+        if len(found) > MOST_SENT:
+            raise InputError(
+                f"{folder} holds over {MOST_SENT:,} Python files, which would all be sent to the "
+                "cluster. Move the config and its plug-ins into a folder of their own."
+            )
+    return [path for path in found if path.is_file()]
+
+
+def _top(name: str) -> str:
+    return name.partition(":")[0].partition(".")[0]
+
+
+def _users_path(module: ModuleType) -> Path | None:
+    """The module's file, or a namespace's folder, unless it is part of an installed library."""
+    place = getattr(module, "__dict__", {})  # a lazy module would load on any other access
+    spec = place.get("__spec__")
+    if not spec or not (spec.has_location or spec.submodule_search_locations):
+        return None
+    path = Path(spec.origin if spec.has_location else next(iter(spec.submodule_search_locations)))
+    real = path.resolve()
+    return None if any(map(real.is_relative_to, _INSTALLED)) else path.absolute()

@@ -1,5 +1,6 @@
 """What a run shows while it works."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from rich import progress
@@ -8,12 +9,13 @@ from llpbench.console import messages, say
 from llpbench.experiment.job import Row
 from llpbench.experiment.plan import Task
 
-MOST_FAILURES_SHOWN = 20
+MOST_SHOWN = {"failed": 20, "constant": 3, "ok": 3}  # messages; the report has the others
 
 
 def shown(batches: Iterator[list[Row]], tasks: list[Task], name: str) -> Iterator[list[Row]]:
     """Pass the rows on, under a progress bar. Time left goes by the jobs' estimated costs."""
-    costs, done, failures = {task.key: task.cost for task in tasks}, 0, 0
+    costs, done = {task.key: task.cost for task in tasks}, 0
+    seen: Counter[str] = Counter()
     columns = (
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
@@ -31,7 +33,9 @@ def shown(batches: Iterator[list[Row]], tasks: list[Task], name: str) -> Iterato
             yield rows
             done += len(rows)
             bar.update(line, advance=sum(costs[row["key"]] for row in rows), done=done)
-            for row in (row for row in rows if row["status"] == "failed"):
-                if (failures := failures + 1) <= MOST_FAILURES_SHOWN:
+            for row in (row for row in rows if row.get("message")):
+                seen[row["status"]] += 1
+                if seen[row["status"]] <= MOST_SHOWN[row["status"]]:
                     job = "{dataset}, {bagging}, {method}, repeat {repeat}, fold {fold}"
-                    say(f"Failed: {job.format(**row)}: {row['message']}")
+                    lead = "Failed" if row["status"] == "failed" else "Warning"
+                    say(f"{lead}: {job.format(**row)}: {row['message']}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tempfile
+from collections import Counter
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -34,6 +35,8 @@ def run(
     """
     jobs = cpu_count(only_physical_cores=False) if jobs is None or jobs < 1 else jobs
     with ExitStack() as stack:
+        # Before the workers, so that it outlasts them: Windows cannot delete a mapped file.
+        staging = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="llpbench-")))
         workers = stack.enter_context(closing(Workers()))
         workers.start(0 if scheduler else min(jobs, cpu_count() - 1, 4))
 
@@ -44,7 +47,6 @@ def run(
 
         plan, folder = _plan(config, out, only, fetch=True)
         client = scheduler and stack.enter_context(cluster.connect(scheduler))
-        staging = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="llpbench-")))
         todo = _missing(plan, _kept(plan, folder))
         plan.stage(todo, staging)
         stack.enter_context(store.locked(folder))
@@ -62,7 +64,7 @@ def run(
         if todo:
             schedule, limit = Schedule(todo), plan.config.time_limit
             done = (
-                cluster.run_on(client, schedule, plan.plugin_files, limit)
+                cluster.run_on(client, schedule, limit)
                 if client
                 else _here(workers, schedule, jobs, limit)
             )
@@ -105,8 +107,8 @@ def _kept(plan: Plan, folder: Path) -> dict[str, Row]:
     from llpbench.experiment.store import stored_rows
 
     wanted = {task.key for task in plan.tasks if task.wanted}
-    rows = stored_rows(folder)
-    return {key: row for key, row in rows.items() if row["status"] == "ok" or key not in wanted}
+    rows = stored_rows(folder, plan.still_holds)
+    return {key: row for key, row in rows.items() if row["status"] != "failed" or key not in wanted}
 
 
 def _missing(plan: Plan, stored: dict[str, Row]) -> list[Task]:
@@ -126,15 +128,24 @@ def _manifest(plan: Plan) -> dict[str, Any]:
     from llpbench.experiment.fingerprint import environment
 
     config = plan.config
-    cells = dict.fromkeys(
-        (task.job.where.dataset, task.job.where.bagging.name) for task in plan.tasks
+    jobs = Counter(
+        (task.job.where.dataset, task.job.where.bagging.name, task.job.method.name)
+        for task in plan.tasks
     )
+    runs: dict[str, dict[str, int]] = {}
+    for (dataset, _, method), count in jobs.items():
+        runs.setdefault(dataset, {})[method] = count
+    usual = config.protocol.repeats * config.protocol.runs
+    methods = [method.name for method in config.methods]
     return {
         "name": config.name,
-        "methods": [method.name for method in config.methods],
+        "methods": methods,
         "ceilings": plan.ceilings,
-        "cells": list(cells),
-        "runs_per_cell": config.protocol.repeats * config.protocol.runs,
+        "cells": list(dict.fromkeys(key[:2] for key in jobs)),
+        "runs_per_cell": usual,
+        "own_runs": {
+            name: own for name, own in runs.items() if own != dict.fromkeys(methods, usual)
+        },
         "environment": environment(),
         "config": config.model_dump(mode="json", exclude_defaults=True),
     }

@@ -21,7 +21,7 @@ class Schedule:
 
     def record(self, rows: list[Row]) -> None:
         for row in rows:
-            if row["status"] == "ok":
+            if row["status"] != "failed":
                 self._seconds[_kind(row)] = row["search_seconds"] + row["fit_seconds"]
 
     def __iter__(self) -> Iterator[list[Task]]:

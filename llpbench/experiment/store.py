@@ -5,9 +5,10 @@ appended to, and a torn line is passed over. results.csv shows the part that fit
 """
 
 import csv
+import errno
 import io
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -15,21 +16,24 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from llpbench.console import say
 from llpbench.errors import InputError
 from llpbench.experiment.job import Row
 from llpbench.files import write_text
 from llpbench.report.results import COLUMNS, FORMAT, JOURNAL, MANIFEST, RESULTS, read_manifest
 from llpbench.text import for_spreadsheet
 
+_NO_LOCKS = errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOTSUP, errno.EINVAL
 
-def stored_rows(folder: Path) -> dict[str, Row]:
-    """The latest result of each job in the journal, by key."""
+
+def stored_rows(folder: Path, holds: Callable[[Row], bool]) -> dict[str, Row]:
+    """The latest result of each job in the journal that still holds, by key."""
     rows = {}
     with suppress(FileNotFoundError), (folder / JOURNAL).open("rb") as journal:
         for line in journal:
-            with suppress(ValueError, KeyError, TypeError):
-                row = json.loads(line)
-                rows[row["key"]] = row
+            with suppress(ValueError, KeyError, TypeError, AttributeError):
+                if holds(row := json.loads(line)):
+                    rows[row["key"]] = row
     return rows
 
 
@@ -44,6 +48,10 @@ def locked(folder: Path) -> Iterator[None]:
         raise InputError(
             f"Another run is writing to {folder}. Wait for it, or give another --out."
         ) from None
+    except (NotImplementedError, OSError) as error:  # as on some network file systems
+        if isinstance(error, OSError) and error.errno not in _NO_LOCKS:
+            raise
+        say(f"{folder} is on a file system without locks. Start no second run on it.")
     try:
         yield
     finally:

@@ -1,6 +1,6 @@
 """Run each job in a worker process, so that a crash or a time limit fails that job alone.
 
-joblib hands the jobs to threads, here or on a dask cluster. Each thread drives one worker.
+joblib, or dask on a cluster, hands the jobs to threads. Each thread drives one worker.
 joblib's own process pool would lose every running job when one worker dies.
 """
 

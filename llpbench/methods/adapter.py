@@ -6,7 +6,7 @@ Here bags and classes are numbered from 0, and proportions are a plain array.
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,10 @@ from scipy import sparse
 
 from llpbench.bags import Array, Bags, Matrix
 from llpbench.errors import InputError, suggest
-from llpbench.methods.base import LLPClassifier, Params
+from llpbench.methods.base import LLPClassifier, Params, ScaleSensitive
 
 MOST_DENSE = 200_000_000  # entries that are made dense for a class that does not say it takes CSR
+SCORERS = "decision_function", "predict_proba"
 
 
 def grid_points(grid: Mapping[str, Sequence[Any]]) -> list[Params]:
@@ -37,17 +38,20 @@ class Learner:
         return bool(getattr(self.cls, trait, False))
 
     def make(self, point: Params) -> Any:
-        seeded = "random_state" in inspect.signature(self.cls).parameters
-        return self.cls(**({"random_state": self.seed} if seeded else {}) | self.params | point)
+        offered: Params = {"random_state": self.seed}
+        if self._is_a(ScaleSensitive):  # the caller's encoder has scaled the rows as was asked
+            offered["rescale"] = False
+        known = inspect.signature(self.cls).parameters
+        return self.cls(**{k: v for k, v in offered.items() if k in known} | self.params | point)
 
     def check(self, grid: Sequence[Params]) -> None:
         """Raise InputError for what can be seen to be wrong before any fit."""
-        scorers = ("decision_function", "predict_proba", "predict")
+        scorers = (*SCORERS, "predict")
         if not hasattr(self.cls, "fit") or not any(hasattr(self.cls, name) for name in scorers):
             raise InputError(f"needs a `fit` method and one of {', '.join(scorers)}.")
         known = inspect.signature(self.cls).parameters
         if not any(one.kind is one.VAR_KEYWORD for one in known.values()):
-            for name in self.params | grid[0]:
+            for name in dict.fromkeys(chain(self.params, *grid)):
                 if name not in known:
                     raise InputError(f"there is no parameter {name!r}. {suggest(name, known)}")
         for point in grid:
@@ -68,9 +72,12 @@ class Learner:
             return self.make(grid[0]).fit_grid(*self._arguments(bags), grid)
         return ((point, self.fit(bags, point)) for point in grid)
 
+    def _is_a(self, kind: type) -> bool:
+        return isinstance(self.cls, type) and issubclass(self.cls, kind)
+
     def _arguments(self, bags: Bags) -> tuple[Matrix, Array, Array]:
         proportions = bags.positive if len(bags.classes) == 2 else bags.proportions
-        if isinstance(self.cls, type) and issubclass(self.cls, LLPClassifier):
+        if self._is_a(LLPClassifier):
             return bags.X, bags.index, proportions
         # A plug-in gets copies, so that one which writes to them cannot change the next job.
         return _rows_for(self.cls, bags.X).copy(), bags.index.copy(), proportions.copy()
@@ -82,9 +89,14 @@ def _rows_for(cls: Any, X: Matrix) -> Matrix:
     return X.toarray() if X.shape[0] * X.shape[1] <= MOST_DENSE else X
 
 
+def ranks_rows(model: Any) -> bool:
+    """Whether a model gives scores. Predicted classes alone have no AUC."""
+    return any(hasattr(model, name) for name in SCORERS)
+
+
 def scores(model: Any, X: Matrix, classes: int) -> Array:
-    """(m,) scores of the positive class, or (m, K)."""
-    name = next((n for n in ("decision_function", "predict_proba") if hasattr(model, n)), None)
+    """(m,) scores of the positive class, or (m, K). Without any, 1 for the predicted class."""
+    name = next((name for name in SCORERS if hasattr(model, name)), None)
     if name is None:
         values = np.eye(classes)[predictions(model, X, classes)]
     else:
@@ -117,4 +129,6 @@ def memberships(model: Any, X: Matrix, classes: int) -> Array:
     the model's are calibrated, else its predicted classes."""
     if getattr(model, "calibrated", False):
         return model.predict_proba(X)
+    if isinstance(model, LLPClassifier):  # its classes may have names
+        return 1.0 * (model.predict(X)[:, None] == model.classes_)
     return np.eye(classes)[predictions(model, X, classes)]

@@ -28,6 +28,7 @@ class AlterPSVM(KernelMachine):
     weighted : whether to weight each bag's error by its size, as the authors' code does.
     restarts : the number of random first labelings. The lowest objective wins.
     kernel, gamma : `linear`, or `rbf` with this gamma.
+    rescale : whether to standardise features that are far from unit size.
     """
 
     C: Positive = 1.0

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from llpbench.bags import Array, Bags, Matrix
-from llpbench.methods.base import Count, LLPClassifier, Positive, estimator
+from llpbench.methods.base import Count, Positive, ScaleSensitive, estimator
 from llpbench.solvers.counts import (
     FLOOR,
     base_logits,
@@ -21,7 +21,7 @@ from llpbench.solvers.counts import (
 
 
 @estimator
-class _BagLoss(LLPClassifier):
+class _BagLoss(ScaleSensitive):
     lam: Positive = 1.0
     tol: Positive = 1e-9
     max_iter: Count = 500
@@ -51,7 +51,7 @@ class _BagLoss(LLPClassifier):
         W, b = best.reshape(shape)[:-1], best.reshape(shape)[-1]
         b = b - mean @ W
         self.coef_ = W[:, 0] if len(b) == 1 else W.T
-        self.intercept_: float | Array = float(b[0]) if len(b) == 1 else b
+        self.intercept_ = float(b[0]) if len(b) == 1 else b
 
     def _scores(self, X: Matrix) -> Array:
         return np.asarray(X @ self.coef_.T + self.intercept_)
@@ -64,6 +64,7 @@ class PropMatch(_BagLoss):
     ----------
     lam : the ridge penalty.
     tol, max_iter : L-BFGS stops at this relative gain, or after this many steps.
+    rescale : whether to standardise features that are far from unit size.
     """
 
     def _likelihood(self, p: Array, bags: Bags) -> tuple[float, Array]:

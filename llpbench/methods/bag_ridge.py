@@ -33,6 +33,7 @@ class BagRidge(OneAgainstRest):
     ----------
     tau : the standard deviation, in log-odds, of what the features leave unexplained in a bag.
     variance : of the rows' scores, under the prior.
+    rescale : whether to standardise features that are far from unit size.
     """
 
     tau: NonNegative = 0.1

@@ -5,7 +5,8 @@ An estimator is a dataclass (see `estimator`) whose annotations state its parame
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import (
@@ -27,12 +28,15 @@ from scipy import sparse
 from scipy.special import expit, log_expit, logit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 from threadpoolctl import ThreadpoolController
 
 from llpbench.bags import Array, Bags, Matrix, Proportions
-from llpbench.errors import InputError
+from llpbench.errors import ConstantModelWarning, InputError, ScaleWarning, some
+from llpbench.methods import sklearn_guard
+from llpbench.methods.rescaling import Rescaling
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -40,6 +44,8 @@ Count = Annotated[int, Field(ge=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)] | None
 Params = dict[str, Any]
 C = TypeVar("C")
+
+CONSTANT = "The model gives every row the same score, so it has learnt nothing about single rows."
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -57,6 +63,16 @@ def _checkers(cls: type) -> dict[str, TypeAdapter[Any]]:
 @cache
 def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
+
+
+def is_constant(scores: Callable[[Matrix], Array], X: Matrix) -> bool:
+    """Whether all rows score the same, but for rounding. A few rows nearly always show not."""
+
+    def same(rows: Matrix) -> bool:
+        values = scores(rows)
+        return bool(np.allclose(values, values[0], rtol=1e-9, atol=1e-9))
+
+    return same(X[:: max(1, X.shape[0] // 8)]) and same(X)
 
 
 class LLPClassifier(ClassifierMixin, BaseEstimator):
@@ -91,8 +107,16 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
         return np.asarray(softmax(scores, axis=1))
 
     def fit(self, X: Matrix, bags: ArrayLike, proportions: Proportions) -> Self:
-        """Fit to rows X, the bag id of each row, and the proportions keyed by bag id."""
-        return self._fit_checked(self._checked_bags(X, bags, proportions))
+        """Fit to rows X, the bag id of each row, and the proportions keyed by bag id.
+
+        Gives a `ConstantModelWarning` if the model scores all of these rows the same.
+        """
+        checked = self.checked_bags(X, bags, proportions)
+        self._fit_checked(checked)
+        if is_constant(self._checked_scores, checked.X):
+            remedy = "Try other parameters or another method; the bags may also be too few."
+            warnings.warn(f"{CONSTANT} {remedy}", ConstantModelWarning, stacklevel=2)
+        return self
 
     def fit_grid(
         self, X: Matrix, bags: ArrayLike, proportions: Proportions, grid: Iterable[Params]
@@ -103,7 +127,7 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
         """
         own = self.get_params(deep=False)
         template = type(self)(**own)
-        checked = template._checked_bags(X, bags, proportions)
+        checked = template.checked_bags(X, bags, proportions)
         for params in grid:
             model = type(self)(**own | params)
             model.__dict__ = vars(template) | vars(model)  # with the features that were seen
@@ -113,7 +137,7 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
         """Real-valued scores: (m,) for two classes, positive for the second; else (m, K)."""
         if not hasattr(self, "classes_"):
             raise NotFittedError(f"Call fit on this {type(self).__name__} first.")
-        return self._scores(self._checked_rows(X, reset=False))
+        return self._checked_scores(self._checked_rows(X, reset=False))
 
     def predict_proba(self, X: Matrix) -> Array:
         """(m, K) probabilities, in the order of `classes_`."""
@@ -133,6 +157,17 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
         best = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
         return np.asarray(self.classes_[best])
 
+    def score(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy on true labels y. Without labels, use `llpbench.proportion_scorer`."""
+        predicted, labels = self.predict(X), np.ravel(y)
+        foreign = ~pd.Series(labels.tolist(), dtype=object).isin(self.classes_.tolist())
+        if foreign.mean() > 0.1:  # a few may be of a rare class that no bag held
+            raise InputError(
+                f"score needs true labels, but y holds {some(pd.unique(labels[foreign]), 3)}, and "
+                f"the classes are {some(self.classes_)}. {sklearn_guard.REMEDY}"
+            )
+        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+
     def check_params(self) -> None:
         """Raise InputError if a parameter is out of range."""
         for name, checker in _checkers(cast(type, type(self))).items():
@@ -144,7 +179,9 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
                 reason = error.errors()[0]["msg"].removeprefix("Input ")
                 raise InputError(f"{name} {reason}, not {value!r}.") from None
 
-    def _checked_bags(self, X: Matrix, bags: ArrayLike, proportions: Proportions) -> Bags:
+    def checked_bags(self, X: Matrix, bags: ArrayLike, proportions: Proportions) -> Bags:
+        """The arguments of `fit`, validated and joined."""
+        sklearn_guard.refuse_scoring_against(bags)
         checked = Bags.build(self._checked_rows(X, reset=True), bags, proportions)
         checked.require_signal()
         return checked
@@ -155,6 +192,9 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
             self._fit(bags)
         self.classes_ = bags.classes
         return self
+
+    def _checked_scores(self, X: Matrix) -> Array:
+        return self._scores(X)
 
     def _checked_rows(self, X: Matrix, reset: bool) -> Matrix:
         """Finite float64 rows: a C-ordered array, or CSR with sorted indices."""
@@ -178,7 +218,44 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-class OneAgainstRest(LLPClassifier):
+def _rescaled(bags: Bags) -> tuple[Rescaling | None, Bags | None]:
+    if not (rescaling := Rescaling.needed_by(bags.X)):
+        return None, None
+    return rescaling, bags.with_rows(rescaling.apply(bags.X))
+
+
+@estimator
+class ScaleSensitive(LLPClassifier):
+    """A method that needs features of about unit size. With `rescale`, it standardises those that
+    are plainly not, and gives a `ScaleWarning`. A linear `coef_` is in the units of X either way.
+    """
+
+    rescale: bool = True
+
+    def _fit_checked(self, bags: Bags) -> Self:
+        self.__dict__.pop("rescaling_", None)
+        rescaling, rescaled = bags.shared(_rescaled) if self.rescale else (None, None)
+        if not rescaling or not rescaled:
+            return super()._fit_checked(bags)
+        warnings.warn(
+            "Some features are far from unit size, so X was standardised for this fit. To choose "
+            "how, scale X yourself; to fit it as it is, give rescale=False.",
+            ScaleWarning,
+            stacklevel=3,
+        )
+        super()._fit_checked(rescaled)
+        if hasattr(self, "coef_") and getattr(self, "kernel", "linear") == "linear":
+            self.coef_: Array = self.coef_ / rescaling.scale
+            self.intercept_: Any = self.intercept_ - self.coef_ @ rescaling.shift
+        else:
+            self.rescaling_ = rescaling
+        return self
+
+    def _checked_scores(self, X: Matrix) -> Array:
+        return self._scores(self.rescaling_.apply(X) if hasattr(self, "rescaling_") else X)
+
+
+class OneAgainstRest(ScaleSensitive):
     """A binary method whose score is linear in some features, for any number of classes.
 
     `coef_` is (d,) and `intercept_` a number for two classes; else they are (K, d) and (K,).

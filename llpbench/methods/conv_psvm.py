@@ -30,6 +30,7 @@ class ConvPSVM(KernelMachine):
     C : the cost of the hinge loss.
     eps : the tolerated error in a proportion.
     kernel, gamma : `linear`, or `rbf` with this gamma.
+    rescale : whether to standardise features that are far from unit size.
     """
 
     C: Positive = 1.0

@@ -9,7 +9,7 @@ from sklearn.utils import gen_batches
 
 from llpbench.bags import Array, Bags, Matrix
 from llpbench.errors import InputError
-from llpbench.methods.base import Count, LLPClassifier, Positive, Seed, estimator
+from llpbench.methods.base import Count, Positive, ScaleSensitive, Seed, estimator
 
 BLOCK = 2**18  # entries of the hidden layer that are held at once, so that they stay in the cache
 BAGS_AT_ONCE = 512
@@ -21,7 +21,7 @@ THREADED_WORK = 5e10  # multiplications
 
 
 @estimator
-class LLPELM(LLPClassifier):
+class LLPELM(ScaleSensitive):
     """An extreme learning machine fitted to the bags' class counts.
 
     The hidden layer h(x) = g(Wx + c) is random. Row j of H is the sum of h over bag j, row j of T
@@ -38,6 +38,7 @@ class LLPELM(LLPClassifier):
     C : the inverse of the ridge penalty.
     activation : g. Features should lie in [-1, 1].
     form : `primal` solves the first system, `dual` the second, and `auto` the smaller.
+    rescale : whether to standardise features that are far from unit size.
     """
 
     hidden: Count = 3000

@@ -45,6 +45,7 @@ class MeanMap(OneAgainstRest):
     kernel, kernel_gamma, components : `rbf` fits on a Nystroem map with that many landmark rows.
         `coef_` then weights the kernel's value at each of `landmarks_`.
     random_state : chooses the landmarks, and AMM's random starts.
+    rescale : whether to standardise features that are far from unit size.
     """
 
     lam: NonNegative = 10.0

@@ -8,12 +8,27 @@ import pandas as pd
 import yaml
 
 from llpbench.data.datasets import Listed, Strict
-from llpbench.report import published
-from llpbench.report.results import CELL, Run, matching
+from llpbench.report import published, stats
+from llpbench.report.results import CELL, JOB, SCORES, Run, matching
 from llpbench.report.settings import Metric
 
 Patterns = Annotated[list[str], Listed]
-HELD, FAILED, NOT_RUN = "held", "failed", "not run"
+STATUSES = HELD, NOT_SHOWN, KNOWN_GAP, FAILED, NOT_RUN = (
+    "held",
+    "not shown",
+    "known gap",
+    "failed",
+    "not run",
+)
+SIGNIFICANT = 0.05
+WIDER = 0.003  # than its recorded size, before a known gap fails; processors round differently
+
+
+class KnownGap(Strict):
+    method: str
+    at: str = ""  # "dataset bagging", in a claim about each cell
+    size: float
+    reason: str
 
 
 class Claim(Strict):
@@ -23,11 +38,23 @@ class Claim(Strict):
     datasets: Patterns = []
     baggings: Patterns = []
     metric: Metric | None = None
-    over: Literal["each cell", "mean", "mean distance"]
+    over: Literal["each cell", "9 cells in 10", "mean", "mean distance"]
     must: Literal["be within", "not be below", "not be above"]
     against: float | str
+    times: float = 1
     tolerance: float = 0
     reason: str
+    known_gaps: list[KnownGap] = []
+
+    @property
+    def is_ordering(self) -> bool:
+        """Whether it says that one method is better than another, which luck could explain."""
+        rival = isinstance(self.against, str) and self.against not in ("published", "reference")
+        return rival and self.over == "mean" and self.times == 1 and not self.tolerance
+
+    def excess(self, gap: Any) -> Any:
+        """How far a difference goes in the forbidden direction."""
+        return {"be within": abs(gap), "not be below": -gap, "not be above": gap}[self.must]
 
 
 class Verdict(NamedTuple):
@@ -44,7 +71,7 @@ def check(run: Run) -> list[Verdict]:
     reference = published.reference(run.name)
     whole = reference or run  # says which cells and methods a complete run has
     verdicts = [
-        _judge(claim, method, run, whole, reference)
+        _judge(claim, method, run, whole)
         for claim in claims
         if matching([run.name], claim.runs)[0]
         for method, covered in zip(
@@ -59,13 +86,52 @@ def check(run: Run) -> list[Verdict]:
 
 
 def passed(verdicts: list[Verdict]) -> bool:
+    """Whether something was checked, and nothing failed."""
     statuses = {verdict.status for verdict in verdicts}
-    return HELD in statuses and FAILED not in statuses
+    return bool(statuses - {NOT_RUN}) and FAILED not in statuses
 
 
-def _judge(claim: Claim, method: str, run: Run, whole: Run, reference: Run | None) -> Verdict:
+def _judge(claim: Claim, method: str, run: Run, whole: Run) -> Verdict:
     metric = claim.metric or whole.metric
-    cells = pd.MultiIndex.from_tuples(whole.cells, names=CELL)
+    unit = 100 if metric in SCORES else 1
+    words = _in_words(claim, method, metric, unit)
+    if claim.against == "reference" and _is_copied(run, whole, method):
+        return Verdict(NOT_RUN, words, "these results are the reference's own", claim.reason)
+
+    gaps = _gaps(claim, method, metric, run, whole)
+    cells, gaps = len(gaps), gaps.dropna()
+    counted = f"{len(gaps)} of {cells} cells"
+    known = {gap.at: gap for gap in claim.known_gaps if gap.method == method}
+    if gaps.empty or len(gaps) < cells * (1 if "" in known else _share_needed(claim)):
+        return Verdict(NOT_RUN, words, counted, claim.reason)
+
+    tested = _tested(claim, gaps)
+    excess = claim.excess(tested).round(10)
+    missed = excess[excess > claim.tolerance]
+    new = [at for at, size in missed.items() if at not in known or size > known[at].size + WIDER]
+    worst = (excess[new] if new else excess).idxmax()
+    shown = worst and (round(tested[worst], 4) or len(missed))
+    found = f"{unit * tested[worst]:+.2f}" + (f" at {worst}" if shown else "")
+
+    if claim.is_ordering:
+        p = stats.wilcoxon(gaps.to_numpy())
+        found += f", p = {p:.2g}"
+        if p >= SIGNIFICANT or not stats.ranks_agree_with_mean(gaps.to_numpy()):
+            return Verdict(NOT_SHOWN, words, f"{found}; {counted}", claim.reason)
+    if missed.empty:
+        return Verdict(HELD, words, f"{found}; {counted}", claim.reason)
+    if worst not in known:
+        return Verdict(FAILED, words, f"{found}; {counted}", claim.reason)
+    found += f", recorded as {unit * known[worst].size:g}; {counted}"
+    if new:
+        return Verdict(FAILED, words, found, f"A known gap has widened. {known[worst].reason}")
+    return Verdict(KNOWN_GAP, words, found, known[worst].reason)
+
+
+def _gaps(claim: Claim, method: str, metric: str, run: Run, whole: Run) -> pd.Series:
+    """Ours minus the claim's yardstick, for each cell that a complete run could compare."""
+    planned = [cell for cell in whole.cells if whole.planned(cell[0], method)]
+    cells = pd.MultiIndex.from_tuples(planned, names=CELL)
     cells = cells[matching(cells.get_level_values(0), claim.datasets)]
     cells = cells[matching(cells.get_level_values(1), claim.baggings)]
 
@@ -73,41 +139,54 @@ def _judge(claim: Claim, method: str, run: Run, whole: Run, reference: Run | Non
         return table.reindex(index=cells, columns=[name])[name]
 
     if isinstance(claim.against, float):
-        base, against = pd.Series(claim.against, cells), f"{100 * claim.against:g}"
+        base = pd.Series(claim.against, cells)
     elif claim.against == "published":
-        base, against = column(published.beside(whole, metric)).dropna(), "published"
-    elif reference and claim.against == "reference":
-        base, against = column(reference.table(metric)).dropna(), "the reference run"
+        base = column(published.beside(whole, metric)).dropna()
+    elif claim.against == "reference":
+        base = column(whole.table(metric)).dropna()
     else:
-        base, against = column(run.table(metric), claim.against), claim.against
-    gaps = (column(run.table(metric)) - base).dropna()
+        base = column(run.table(metric), claim.against)
+    return column(run.table(metric))[base.index] - claim.times * base
 
-    points = f"{100 * claim.tolerance:g}"
-    rule = f"{claim.must} {against}" + (f" by more than {points}" if claim.tolerance else "")
-    rule = f"be within {points} of {against}" if claim.must == "be within" else rule
+
+def _tested(claim: Claim, gaps: pd.Series) -> pd.Series:
+    """What must lie within the tolerance: each cell by its name, or else one value named ""."""
+    if claim.over == "each cell":
+        return gaps.set_axis(gaps.index.map(" ".join))
+    if claim.over == "9 cells in 10":
+        worst_first = claim.excess(gaps).sort_values(ascending=False).index
+        return pd.Series({"": gaps[worst_first[len(gaps) // 10]]})
+    return pd.Series({"": gaps.mean() if claim.over == "mean" else gaps.abs().mean()})
+
+
+def _share_needed(claim: Claim) -> float:
+    """Of the cells. A signed mean swings with those that it covers far more than a distance."""
+    if claim.over == "each cell" or claim.against == "reference":
+        return 0
+    if claim.against == "published":
+        return 0.75 if claim.over == "mean" else 0.5
+    return 0.75 if claim.is_ordering else 1
+
+
+def _is_copied(run: Run, reference: Run, method: str) -> bool:
+    """No two computations take the same microseconds, so equal rows are the same results."""
+    columns = [*JOB, *SCORES, "fit_seconds"]
+    own = run.scored.loc[run.scored.method == method, columns]
+    return 0 < len(own) == len(own.merge(reference.scored[columns]))
+
+
+def _in_words(claim: Claim, method: str, metric: str, unit: int) -> str:
+    against = f"{unit * claim.against:g}" if isinstance(claim.against, float) else claim.against
+    if against == "reference":
+        against = "the reference run"
+    if claim.times != 1:
+        against = f"{claim.times:g} × {against}"
+    points = f"{unit * claim.tolerance:g}"
+    if claim.must == "be within":
+        rule = f"be within {points} of {against}"
+    else:
+        rule = f"{claim.must} {against}" + (f" by more than {points}" if claim.tolerance else "")
     scope = "".join(
         f" on {', '.join(names)}" for names in (claim.datasets, claim.baggings) if names
     )
-    words = f"{method}: {metric}{scope}, {claim.over}, must {rule}"
-
-    # A signed mean swings with the cells that it covers, far more than a distance does.
-    share = {"reference": 0, "published": 0.75 if claim.over == "mean" else 0.5}.get(
-        str(claim.against), 1
-    )
-    if gaps.empty or (claim.over != "each cell" and len(gaps) < share * len(base)):
-        return Verdict(NOT_RUN, words, f"{len(gaps)} of {len(base)} cells", claim.reason)
-
-    def excess(gap: Any) -> Any:
-        return {"be within": abs(gap), "not be below": -gap, "not be above": gap}[claim.must]
-
-    worst = excess(gaps).idxmax()
-    overall = {"each cell": gaps[worst], "mean": gaps.mean(), "mean distance": gaps.abs().mean()}
-    gap = overall[claim.over]
-    held = round(excess(gap), 10) <= claim.tolerance
-    where = (
-        f" at {' '.join(worst)}"
-        if claim.over == "each cell" and (round(gap, 4) or not held)
-        else ""
-    )
-    found = f"{100 * gap:+.2f}{where}; {len(gaps)} of {len(base)} cells"
-    return Verdict(HELD if held else FAILED, words, found, claim.reason)
+    return f"{method}: {metric}{scope}, {claim.over}, must {rule}"

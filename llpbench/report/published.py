@@ -28,9 +28,14 @@ def rows(name: str) -> pd.DataFrame:
             for key in [*CELL, "method"]
         }
     ).replace(about.get("names", {}))
-    return named.assign(
+    scores = named.assign(
         metric=[about.get("metrics", {}).get(method, about["metric"]) for method in named.method],
         value=table[about["metric"]] / about.get("scale", 1),
+    )
+    if "fit_seconds" not in about:
+        return scores
+    return pd.concat(
+        [scores, named.assign(metric="fit_seconds", value=table[about["fit_seconds"]])]
     )
 
 
@@ -42,6 +47,10 @@ def beside(run: Run, metric: str) -> pd.DataFrame:
     table = rows(run.settings.published)
     table = table[table.metric == metric].set_index([*CELL, "method"]).value
     return table.unstack().reindex_like(ours).astype(float)
+
+
+def source(run: Run) -> str:
+    return catalogue()[str(run.settings.published)]["source"]
 
 
 def reference(name: str) -> Run | None:

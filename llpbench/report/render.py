@@ -10,6 +10,7 @@ from llpbench.report import latex, plain
 from llpbench.report.grid import Grid
 from llpbench.report.results import Run
 from llpbench.report.settings import TableName
+from llpbench.report.spread import inverted_table, spread_table
 from llpbench.report.tables import measure_tables
 from llpbench.report.wins import wins_tables
 
@@ -41,7 +42,10 @@ def render(
         grid for name in tables or run.settings.tables for grid in _grids(run, name, published)
     ]
     if not grids:
-        raise InputError("A wins table needs results of two methods that use no labels.")
+        raise InputError(
+            "There is nothing to show yet. `wins` needs results of two methods that use no labels, "
+            "`inverted` needs an AUC, and `spread` a finished cell with a published value."
+        )
     title = run.settings.title or run.name
     if run.settings.note:
         for grid in grids:
@@ -59,7 +63,11 @@ def render(
 def _grids(run: Run, name: str, published: bool) -> list[Grid]:
     if name not in get_args(TableName):
         raise InputError(f"There is no table {name!r}. {suggest(name, get_args(TableName))}")
-    return wins_tables(run) if name == "wins" else measure_tables(run, name, published)
+    if name == "wins":
+        return wins_tables(run, published)
+    if name == "inverted":
+        return inverted_table(run, published)
+    return spread_table(run) if name == "spread" else measure_tables(run, name, published)
 
 
 def _page(run: Run, title: str, grids: list[Grid]) -> str:

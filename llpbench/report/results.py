@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,7 @@ class Run:
     runs_per_cell: int
     settings: ReportSettings
     environment: dict[str, Any]
+    own_runs: dict[str, dict[str, int]]  # by method, for datasets with their own methods or repeats
 
     @classmethod
     def load(cls, folder: str | Path) -> Run:
@@ -61,7 +63,18 @@ class Run:
             manifest.get("runs_per_cell", int(longest)),
             ReportSettings(**manifest.get("config", {}).get("report", {})),
             manifest.get("environment", {}),
+            manifest.get("own_runs", {}),
         )
+
+    @cached_property
+    def scored(self) -> pd.DataFrame:
+        """The results that have scores. Leaving out constant models would flatter their method."""
+        return self.results[self.results.status.isin(["ok", "constant"])]
+
+    def planned(self, dataset: str, method: str) -> int:
+        """The number of jobs in each of a dataset's cells; 0 if the method is not run there."""
+        own = self.own_runs.get(dataset)
+        return self.runs_per_cell if own is None else own.get(method, 0)
 
     @property
     def metric(self) -> str:
@@ -72,9 +85,10 @@ class Run:
     def table(self, metric: str | None = None, statistic: str = "mean") -> pd.DataFrame:
         """A row for each (dataset, bagging) and a column for each method. A value is missing
         unless all of its folds and repeats succeeded, so no mean hides a failure."""
-        done = self.results[self.results.status == "ok"]
-        groups = done.groupby([*CELL, "method"])[metric or self.metric]
-        values = groups.agg(statistic).where(groups.count() >= self.runs_per_cell)
+        groups = self.scored.groupby([*CELL, "method"])[metric or self.metric]
+        counts = groups.count()
+        planned = [self.planned(dataset, method) for dataset, _, method in counts.index]
+        values = groups.agg(statistic).where(counts >= planned)
         index = pd.MultiIndex.from_tuples(self.cells, names=CELL)
         return values.unstack().reindex(index=index, columns=self.methods).astype(float)
 

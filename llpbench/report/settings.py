@@ -7,15 +7,24 @@ from llpbench.data.datasets import Listed, Strict
 Metric = Literal[
     "auc", "accuracy", "train_accuracy", "calibration", "fit_seconds", "search_seconds"
 ]
-TableName = Literal[Metric, "wins"]
+TableName = Literal[Metric, "wins", "inverted", "spread"]
 FigureName = Literal[
-    "bag_size", "time", "ranks", "published", "heterogeneity", "entropy", "supervision"
+    "bag_size",
+    "time",
+    "ranks",
+    "published",
+    "spread",
+    "heterogeneity",
+    "entropy",
+    "supervision",
+    "rows",
 ]
 
 
 class FigureSettings(Strict):
     kind: FigureName
     datasets: Annotated[list[str], Listed] = []  # patterns such as `shift_*`; default: all
+    baggings: Annotated[list[str], Listed] = []
     methods: Annotated[list[str], Listed] = []
     relative_to: str | None = None  # a method by whose score the others' are divided
 

@@ -16,10 +16,9 @@ MOST_EXACT = 200
 def wilcoxon(differences: Array) -> float:
     """The two-sided p-value of the signed-rank test. Zeros are dropped and ties share their mean
     rank. It is exact, ties included, up to 200 pairs, and the normal approximation after that."""
-    differences = np.round(differences, DIGITS)
-    differences = differences[differences != 0]
-    ranks = (2 * pd.Series(np.abs(differences)).rank()).to_numpy(int)  # doubled, so whole
-    smaller = min(ranks[differences > 0].sum(), ranks[differences < 0].sum())
+    signed = _signed_ranks(differences)
+    ranks = np.abs(signed)
+    smaller = min(ranks[signed > 0].sum(), ranks[signed < 0].sum())
     if len(ranks) > MOST_EXACT:
         return math.erfc((ranks.sum() / 2 - smaller) / math.sqrt((ranks**2).sum() / 2))
     chances = np.zeros(smaller + 1)  # of each sum of the ranks with a plus sign
@@ -28,6 +27,18 @@ def wilcoxon(differences: Array) -> float:
         chances[rank:] = chances[rank:] + chances[:-rank]
         chances /= 2
     return min(1.0, 2 * float(chances.sum()))
+
+
+def ranks_agree_with_mean(differences: Array) -> bool:
+    """Whether the test favours the same side as the mean, which a few large gaps can turn."""
+    return bool(_signed_ranks(differences).sum() * differences.mean() > 0)
+
+
+def _signed_ranks(differences: Array) -> Array:
+    """Doubled, so that they are whole."""
+    differences = np.round(differences, DIGITS)
+    differences = differences[differences != 0]
+    return (2 * pd.Series(np.abs(differences)).rank() * np.sign(differences)).to_numpy(int)
 
 
 def holm(p: Array) -> Array:

@@ -38,6 +38,11 @@ class Measure:
         self.theirs = published.beside(run, metric) if with_published else self.mean * np.nan
         self.theirs = self.theirs.reindex_like(self.mean)
         self.states = _states(run)
+        self.constant = (
+            (results.status == "constant")
+            .groupby([results[key] for key in [*CELL, "method"]])
+            .sum()
+        )
 
         self.common = stats.comparable(self.mean)
         contenders = self.common.drop(columns=run.ceilings, errors="ignore")
@@ -60,17 +65,22 @@ class Measure:
 
     def entry(self, values: pd.Series, method: str, sd: float, theirs: float) -> Cell:
         text = self.number(values[method])
-        if not np.isnan(theirs):
+        if not np.isnan(theirs) and self.metric not in SCORES:
+            text += f" ({self.number(theirs)})"
+        elif not np.isnan(theirs):
             text += f" ({self.number(theirs)}, {100 * (values[method] - theirs):+.1f})"
         elif not np.isnan(sd):
             text += f" ± {self.number(sd)}"
         return Cell(text, self.best(values, method))
 
     def cell(self, cell: tuple[str, str], method: str) -> Cell:
+        if not self.run.planned(cell[0], method):
+            return Cell("")
         if np.isnan(self.mean.at[cell, method]):
             return Cell(self.states.get((*cell, method), "not run").replace("ok", "n/a"))
         sd, theirs = self.sd.at[cell, method], self.theirs.at[cell, method]
-        return self.entry(self.mean.loc[cell], method, sd, theirs)
+        text, bold = self.entry(self.mean.loc[cell], method, sd, theirs)
+        return Cell(f"† {text}" if self.constant[(*cell, method)] else text, bold)
 
     def summary(self, method: str) -> list[Cell]:
         """The method's mean and mean rank."""
@@ -91,9 +101,11 @@ class Measure:
         if self.theirs.notna().any(axis=None):
             parts |= {"published": self.theirs, "difference": self.mean - self.theirs}
         table = pd.DataFrame({name: part.stack() for name, part in parts.items()})
+        table = table[[self.run.planned(dataset, method) > 0 for dataset, _, method in table.index]]
         table.insert(0, "status", [self.states.get(key, "not run") for key in table.index])
         chosen = self.run.results.groupby([*CELL, "method"])["select"].first()
-        return table.assign(select=chosen).rename_axis([*CELL, "method"]).reset_index()
+        table = table.assign(select=chosen, constant_jobs=self.constant)
+        return table.rename_axis([*CELL, "method"]).reset_index()
 
 
 def measure_tables(run: Run, metric: str, with_published: bool) -> list[Grid]:
@@ -108,7 +120,7 @@ def measure_tables(run: Run, metric: str, with_published: bool) -> list[Grid]:
         return Grid(metric, TITLES[metric], labels, columns, rows, key + notes, measure.data())
 
     if len(cells) <= MOST_COLUMNS:
-        names, key = _headings(run, cells)
+        names, key = headings(run, cells)
         columns = [Column(name, dataset) for name, (dataset, _) in zip(names, cells, strict=True)]
         rows = [
             Row((method,), [measure.cell(cell, method) for cell in cells] + measure.summary(method))
@@ -145,12 +157,15 @@ def measure_tables(run: Run, metric: str, with_published: bool) -> list[Grid]:
 def _states(run: Run) -> dict[tuple[str, ...], str]:
     """For each cell and method: `ok`, or why it has no value."""
     counts = run.results.groupby([*CELL, "method", "status"]).size().unstack(fill_value=0)
-    counts = counts.reindex(columns=["failed", "skipped", "ok"], fill_value=0)
-    return {
-        key: "failed" if failed else "skipped" if skipped
-        else "ok" if done >= run.runs_per_cell else f"{done} of {run.runs_per_cell}"
-        for key, failed, skipped, done in counts.itertuples(name=None)
-    }  # fmt: skip
+    counts = counts.reindex(columns=["failed", "skipped", "ok", "constant"], fill_value=0)
+    states = {}
+    for key, failed, skipped, ok, constant in counts.itertuples(name=None):
+        done, planned = ok + constant, run.planned(key[0], key[2])
+        if failed or skipped:
+            states[key] = "failed" if failed else "skipped"
+        else:
+            states[key] = "ok" if done >= planned else f"{done} of {planned}"
+    return states
 
 
 def _short_names(baggings: list[str]) -> tuple[list[str], list[str]]:
@@ -163,7 +178,7 @@ def _short_names(baggings: list[str]) -> tuple[list[str], list[str]]:
     return [name.partition(":")[2] for name in baggings], [f"Columns: the {meaning}.", *key]
 
 
-def _headings(run: Run, cells: list[tuple[str, str]]) -> tuple[list[str], list[str]]:
+def headings(run: Run, cells: list[tuple[str, str]]) -> tuple[list[str], list[str]]:
     """Long names over many columns become numerals, with the number of bags and a key."""
     names, key = _short_names([bagging for _, bagging in cells])
     if sum(map(len, names)) <= 60:
@@ -177,7 +192,7 @@ def _headings(run: Run, cells: list[tuple[str, str]]) -> tuple[list[str], list[s
 
 
 def selection_notes(run: Run) -> list[str]:
-    done = run.results[(run.results.status == "ok") & ~run.results.method.isin(run.ceilings)]
+    done = run.scored[~run.scored.method.isin(run.ceilings)]
     notes = []
     for kind, words in [("labels", "true labels"), ("proportions", "the proportions alone")]:
         chosen = done.method[done["select"].str.startswith(kind)].unique()
@@ -198,15 +213,20 @@ def _summary_note(measure: Measure) -> list[str]:
 def _notes(measure: Measure) -> list[str]:
     run, notes = measure.run, []
     if measure.theirs.notna().any(axis=None):
-        source = published.catalogue()[str(run.settings.published)]["source"]
-        notes.append(f"In brackets: the value in {source}, and ours minus it.")
-    if run.runs_per_cell > 1:
-        notes.append(f"Mean ± standard deviation over {run.runs_per_cell} runs.")
+        detail = "and ours minus it" if measure.metric in SCORES else "from the authors' machine"
+        notes.append(f"In brackets: the value in {published.source(run)}, {detail}.")
+    runs = {run.planned(dataset, method) for dataset, _ in measure.cells for method in run.methods}
+    if max(runs) > 1:
+        counts = " or ".join(map(str, sorted(runs - {0})))
+        notes.append(f"Mean ± standard deviation over {counts} runs.")
     if ceilings := [name for name in run.ceilings if name in measure.methods]:
         notes.append(f"Trained on true labels, and not ranked: {', '.join(ceilings)}.")
     notes += ["The best is in bold.", *selection_notes(run)]
     if any(measure.states.get(key) == "ok" for key in measure.mean.stack().loc[pd.isna].index):
-        notes.append("n/a: the method does not give this measure, or a fold's rows had one class.")
+        notes.append(
+            "n/a: the method does not give this measure (predicted classes alone have no AUC), or "
+            "a fold's rows had one class."
+        )
     if absent := len(run.cells) - len(measure.cells):
         notes.append(f"{absent} of the config's {len(run.cells)} cells have not been run.")
     if waiting := [name for name in run.methods if name not in measure.methods]:
@@ -215,10 +235,17 @@ def _notes(measure: Measure) -> list[str]:
 
 
 def problem_notes(run: Run) -> list[str]:
-    problems = run.results[run.results.status != "ok"].groupby(["status", "message"], sort=False)
-    notes = []
-    for (status, message), rows in problems:
-        names = rows["method" if status == "failed" else "dataset"].unique()
-        notes.append(f"{status.capitalize()} ({', '.join(names)}): {message or 'no reason given.'}")
+    results, notes = run.results, []
+    if len(constant := results.method[results.status == "constant"].value_counts()):
+        counts = ", ".join(f"{count} of {method}" for method, count in constant.items())
+        notes.append(
+            f"† Some models give every row the same score ({counts}). They are in the means."
+        )
+    troubled = results.status.isin(["failed", "skipped"])
+    troubled |= (results.status == "ok") & (results.message != "")
+    for (status, message), rows in results[troubled].groupby(["status", "message"], sort=False):
+        names = ", ".join(rows["dataset" if status == "skipped" else "method"].unique())
+        lead = "Warning" if status == "ok" else status.capitalize()
+        notes.append(f"{lead} ({names}): {message or 'no reason given.'}")
     more = len(notes) - MOST_PROBLEMS
     return notes[:MOST_PROBLEMS] + [f"results.csv has {more} more reasons."] * (more > 0)

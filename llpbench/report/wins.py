@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from llpbench.report import stats
+from llpbench.report import published, stats
 from llpbench.report.grid import Cell, Column, Grid, Row
 from llpbench.report.results import Run
 from llpbench.report.tables import LOWEST_WINS, TITLES, problem_notes, selection_notes
@@ -12,12 +12,20 @@ from llpbench.report.tables import LOWEST_WINS, TITLES, problem_notes, selection
 MOST_NAMED = 6  # with more methods, the columns are numbered
 
 
-def wins_tables(run: Run) -> list[Grid]:
+def wins_tables(run: Run, with_published: bool) -> list[Grid]:
     scores = run.table().drop(columns=run.ceilings, errors="ignore").dropna(axis=1, how="all")
     methods = list(scores.columns)
     if len(methods) < 2:
         return []
-    data = stats.head_to_head(-scores if run.metric in LOWEST_WINS else scores)
+    sign = -1 if run.metric in LOWEST_WINS else 1
+    data, notes = stats.head_to_head(sign * scores), []
+    theirs = published.beside(run, run.metric)[methods].where(scores.notna())
+    if with_published and theirs.notna().any(axis=None):
+        tallies = stats.head_to_head(sign * theirs).dropna(subset="p")
+        data = data.join(tallies[["wins", "losses"]].add_prefix("published_"))
+        notes.append(f"In brackets: the same count on the rounded values in {published.source(run)}.")
+    if unscored := set(run.scored.method) - set(run.scored.dropna(subset=run.metric).method):
+        notes.append(f"Left out, since they lack this measure: {', '.join(sorted(unscored))}.")
     pairs = {(pair.method, pair.against): pair for pair in data.itertuples()}
     numbered = len(methods) > MOST_NAMED
     labels = {m: f"{j + 1:>2}  {m}" if numbered else m for j, m in enumerate(methods)}
@@ -32,7 +40,10 @@ def wins_tables(run: Run) -> list[Grid]:
     def tally(pair: Any) -> Cell:
         if pair is None or pd.isna(pair.p):
             return Cell("" if pair is None else "–")
-        return Cell(f"{pair.wins}/{pair.losses}", pair.p < 0.001)
+        text = f"{pair.wins}/{pair.losses}"
+        if pd.notna(getattr(pair, "published_wins", None)):
+            text += f" ({pair.published_wins:.0f}/{pair.published_losses:.0f})"
+        return Cell(text, pair.p < 0.001)
 
     def p_value(row: str, column: str) -> Cell:
         if row == column:
@@ -56,6 +67,7 @@ def wins_tables(run: Run) -> list[Grid]:
                 over,
                 "Ties count for neither. Bold: raw p < 0.001 in Wilcoxon's signed-rank test.",
                 *few,
+                *notes,
                 *selection_notes(run),
                 *problem_notes(run),
             ],

@@ -1,10 +1,11 @@
 """How hot loops are compiled.
 
 Each has one signature. So it compiles once, whatever arrays it is given, and that happens when
-its module is imported rather than inside a timed fit. Machine code is cached on disk.
+its module is imported rather than inside a timed fit. Machine code is cached on disk if it can be.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -37,6 +38,13 @@ def csr_arrays(X: Any) -> tuple[Any, Any, Any]:
 def compiled(*arguments: Any) -> Callable[[F], F]:
     """Compile a function for the given argument types. To vectorise, it may reorder sums and
     assume that it is given no NaN."""
-    options: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
-    decorator = numba.njit([arguments], fastmath={"reassoc", "contract", "nnan", "nsz"}, **options)
-    return cast(Callable[[F], F], decorator)
+    fastmath = {"reassoc", "contract", "nnan", "nsz"}
+    njit = partial(numba.njit, [arguments], fastmath=fastmath, nogil=True, error_model="numpy")
+
+    def decorator(function: F) -> F:
+        try:
+            return cast(F, njit(cache=True)(function))
+        except (RuntimeError, OSError):  # no folder can be written, as in a read-only install
+            return cast(F, njit()(function))
+
+    return decorator

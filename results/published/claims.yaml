@@ -1,12 +1,17 @@
 # What `llpbench check` tests. Scores and tolerances run from 0 to 1.
 #   runs, methods, but, datasets, baggings: shell-style patterns; each method is judged on its own
-#   over:    each cell | mean | mean distance (the mean absolute difference)
+#   over:    each cell | 9 cells in 10 | mean | mean distance (the mean absolute difference)
 #   must:    be within | not be below | not be above
-#   against: published | reference | another method | a number
-# A mean is tested on the cells that were run. Against the published values those must be three
-# quarters of them (half, for a mean distance); against a number or another method, all.
+#   against: published | reference | another method | a number;  times: a factor on that
+#   known_gaps: misses that we have looked into. Each has its method, size and reason, and in a claim
+#     about each cell, `at`: "dataset bagging". One that widens by over 0.003 fails.
+# A mean against another method, with no tolerance, is an ordering. It is "not shown" unless
+# Wilcoxon's test over the cells gives p < 0.05.
+# A mean is tested on the cells that were run. Against the published values, and in an ordering,
+# those must be three quarters of them (half, for a mean distance). Against a number, or with a
+# known gap, they must be all.
 
-- runs: table3
+- runs: [table3, table3_splits]
   methods: Oracle
   datasets: [mushroom, adult, census]
   over: each cell
@@ -17,17 +22,19 @@
     A supervised linear model depends little on the split or the encoding, so this tests the data
     and the solver. Marketing is left out, since the paper's columns for it are unknown.
 
-- runs: table3
+- runs: table3_splits
   methods: [MM, LMM_G, LMM_Gs, AMMmin_G]
   datasets: adult
   over: each cell
   must: be within
   against: published
   tolerance: 0.04
-  reason: Adult is the one big domain whose cells do not swing by tens of points with the encoding.
+  reason: >-
+    Adult is the one big domain whose cells do not swing by tens of points with the encoding. The
+    other ten methods miss here, in some cell or in several: see docs/reproduction.md.
 
-- runs: table3
-  methods: [MM, LMM_G, LMM_Gs, AMMmin_G]
+- runs: table3_splits
+  but: Oracle
   over: mean
   must: not be below
   against: published
@@ -42,19 +49,44 @@
   tolerance: 0.04
   reason: The paper's k-means bags, folds and encodings are unknown, so only means can be compared.
 
-- runs: table2
+- runs: [table2, table3_splits]
   methods: LMM_G
   over: mean
   must: not be below
   against: MM
   reason: The paper's first finding is that relaxing homogeneity helps.
 
-- runs: table2
+- runs: [table2, table3_splits]
   methods: AMMmin_G
   over: mean
   must: not be below
   against: LMM_G
   reason: The paper's second finding is that optimising over the labels helps further.
+
+- runs: figure1
+  methods: [LMM_G, LMM_Gs]
+  datasets: shift_*
+  over: mean
+  must: not be below
+  against: MM
+  reason: In Figure 1(a), LMM gains on MM where homogeneity is broken.
+
+- runs: figure1
+  methods: AMMmin_G
+  baggings: ["kmeans:*", "feature:*"]
+  over: 9 cells in 10
+  must: not be below
+  against: Oracle
+  times: 0.7
+  reason: The paper says of Figure 1(d) that AMMmin_G has 70% of the Oracle's AUC in 90% of runs.
+
+- runs: time_by_rows
+  methods: [LMM_G, InvCal]
+  metric: fit_seconds
+  over: each cell
+  must: not be above
+  against: alter-pSVM
+  reason: The paper finds the one-shot methods much faster than the proportion-SVM.
 
 - runs: [elm_binary, elm_multiclass]
   methods: LLP-ELM
@@ -64,6 +96,30 @@
   against: published
   tolerance: 0.025
   reason: The published figures are on the training rows, cut to two digits, from other random bags.
+
+- runs: [elm_binary, elm_multiclass]
+  methods: [InvCal, alter-pSVM]
+  over: mean
+  must: not be below
+  against: published
+  tolerance: 0.02
+  reason: A weak baseline would flatter LLP-ELM.
+
+- runs: [elm_binary, elm_multiclass]
+  methods: [InvCal, alter-pSVM]
+  baggings: random:2
+  over: each cell
+  must: not be below
+  against: published
+  tolerance: 0.1
+  reason: Bags of 2 nearly give the labels away, so a large miss there is a collapse and not luck.
+
+- runs: elm_*
+  methods: [InvCal, alter-pSVM]
+  over: mean
+  must: not be above
+  against: LLP-ELM
+  reason: The paper has LLP-ELM ahead of both baselines. Here all are scored on held-out rows.
 
 - runs: psvm
   methods: [InvCal*, "*-pSVM*"]
@@ -109,6 +165,13 @@
   against: 0.6
   reason: A method with nothing to tune must not collapse on any column.
 
+- runs: [beyond_table3, beyond_table2, random_bags, other_bags]
+  methods: [PropMatch, AMMmin_*]
+  over: mean
+  must: not be above
+  against: auto
+  reason: These are auto's strongest rivals, on the same splits.
+
 - runs: beyond_table2
   methods: auto
   over: mean
@@ -129,6 +192,21 @@
   must: not be below
   against: 0.812
   reason: LLP-ELM's published mean is 0.811, and that is on its training rows.
+
+- runs: noisy_counts
+  methods: auto
+  over: each cell
+  must: not be below
+  against: MM
+  reason: Noise must not cost auto its lead over the simplest baseline.
+
+- runs: quickstart
+  methods: Oracle
+  over: each cell
+  must: be within
+  against: 0.905
+  tolerance: 0.01
+  reason: Patrini et al.'s Oracle has 90.5 on adult.
 
 - runs: "*"
   but: &discrete [AMM*, "*-pSVM*", InvCal*, auto, "*Boost", Count*, PropMatch]

@@ -1,6 +1,7 @@
 # How each published table maps onto a run. The CSV files keep the papers' own names and units.
 #   bagging: a template over the file's columns;  value / scale: the score, from 0 to 1
 #   metrics: what a method's score was measured on, where that is not `metric`
+#   fit_seconds: the column with the time of one fit
 patrini2014_table3:
   source: Patrini et al. (2014), Table 3
   bagging: "feature:{bag_feature}"
@@ -19,6 +20,7 @@ zhang2019:
   bagging: "random:{bag_size}"
   metric: accuracy
   metrics: {LLP-ELM: train_accuracy}
+  fit_seconds: seconds
   names: {breast-cancer: breast_cancer, credit-a: credit_a, connect-4: connect4}
 
 yu2013_accuracy:

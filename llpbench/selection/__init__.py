@@ -1,0 +1,1 @@
+"""Choose and judge models without labels: bag-aware splits, a score, and the search."""

@@ -1,0 +1,141 @@
+"""Choose hyper-parameters from the proportions alone."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.model_selection import ParameterGrid
+from sklearn.utils.validation import check_is_fitted
+
+from llpbench.bags import Array, Bags, Matrix, Proportions
+from llpbench.errors import InputError, NoSignalError
+from llpbench.methods.adapter import Learner, grid_points, memberships
+from llpbench.methods.base import LLPClassifier, Params
+from llpbench.selection.scores import proportion_error
+from llpbench.selection.splits import check_folds, fold_of_rows, holds_out_whole_bags
+
+# Bags to fit on, and a function that measures a model on what was held out.
+Trial = tuple[Bags, Callable[[Any], Any]]
+Values = Mapping[str, Sequence[Any]]
+
+
+def totals(learner: Learner, grid: Sequence[Params], trials: Iterable[Trial]) -> Array:
+    """For each point of the grid, its measures summed over the trials."""
+    total = None
+    for bags, measure in trials:
+        with suppress(NoSignalError):  # a part of the bags can lack the signal that the whole has
+            measures = np.array([measure(model) for _, model in learner.fit_grid(bags, grid)])
+            total = measures if total is None else total + measures
+    if total is None:
+        raise NoSignalError(
+            "No validation fold has bags with different proportions, so nothing can be tuned. "
+            "Give one value for each parameter."
+        )
+    return total
+
+
+def held_out_errors(
+    learner: Learner, grid: Sequence[Params], bags: Bags, folds: int, used: int, whole: bool
+) -> Array:
+    """Each point's proportion error, rounded so that equals tie. The folds hold `whole` bags, or
+    else a part of each. Only the first `used` are run.
+
+    Where bags are split, their parts' predictions are put together again before they are compared,
+    because a part's own proportion is not known.
+    """
+    bags.require_signal()
+    fold = fold_of_rows(bags, folds, learner.seed, whole)
+    counts = totals(learner, grid, _count_trials(bags, fold, used))
+    return np.round([proportion_error(one, bags) for one in counts], 12)
+
+
+def _count_trials(bags: Bags, fold: Array, used: int) -> Iterator[Trial]:
+    """Trials that measure the (n, K) predicted counts among each bag's held-out rows."""
+    for k in range(min(used, fold.max() + 1)):
+        held = np.flatnonzero(fold == k)
+        measure = partial(_counts, bags.take(held).X, bags.membership[:, held], len(bags.classes))
+        yield bags.take(np.flatnonzero(fold != k)), measure
+
+
+def _counts(X: Matrix, membership: Matrix, classes: int, model: Any) -> Array:
+    return membership @ memberships(model, X, classes)
+
+
+class BagSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+    """Choose an estimator's parameters without labels, and fit it with them.
+
+    The point whose held-out predictions best add up to the bags' proportions wins; of equals, the
+    first. It is the search of `llpbench fit` and of experiments. Its points share their work.
+
+    Parameters
+    ----------
+    estimator : any of llpbench's. To scale X first, make the search a Pipeline's last step.
+    param_grid : a dict of lists of values, or a list of such dicts.
+    n_splits, whole_bags, random_state : as for `BagKFold`.
+
+    Attributes
+    ----------
+    best_params_, best_estimator_ : the winning point, and the estimator fitted to all bags with it.
+    best_score_ : minus its proportion error, as from `proportion_scorer`.
+    cv_results_ : the `params` and the `mean_test_score` of every point.
+
+    Examples
+    --------
+    >>> search = BagSearchCV(LMM(), {"lam": [1, 10, 100]}).fit(X, bags, proportions)
+    >>> search.best_params_, search.predict(X)
+    """
+
+    def __init__(
+        self,
+        estimator: LLPClassifier,
+        param_grid: Values | Sequence[Values],
+        *,
+        n_splits: int = 5,
+        whole_bags: bool | None = None,
+        random_state: int = 0,
+    ) -> None:
+        self.estimator, self.param_grid = estimator, param_grid
+        self.n_splits, self.whole_bags, self.random_state = n_splits, whole_bags, random_state
+
+    def fit(self, X: Matrix, bags: ArrayLike, proportions: Proportions) -> Self:
+        """The arguments are those of the estimator's own `fit`."""
+        if not isinstance(self.estimator, LLPClassifier):
+            raise InputError(
+                f"BagSearchCV takes one of llpbench's estimators, not {self.estimator!r}. Make the "
+                "search a Pipeline's last step, or give GridSearchCV a `proportion_scorer`."
+            )
+        check_folds(self.n_splits)
+        grid = [p for one in ParameterGrid(self.param_grid).param_grid for p in grid_points(one)]
+        params = self.estimator.get_params(deep=False)
+        learner = Learner(type(self.estimator), params, self.random_state)
+        learner.check(grid)
+        checked = clone(self.estimator).checked_bags(X, bags, proportions)
+        whole = holds_out_whole_bags(len(checked.sizes), self.whole_bags)
+        errors = held_out_errors(learner, grid, checked, self.n_splits, self.n_splits, whole)
+
+        self.cv_results_ = {"params": grid, "mean_test_score": -errors}
+        self.best_params_, self.best_score_ = grid[int(errors.argmin())], -float(errors.min())
+        best = clone(self.estimator).set_params(**self.best_params_)
+        self.best_estimator_: LLPClassifier = best.fit(X, bags, proportions)
+        self.classes_ = best.classes_
+        return self
+
+    def decision_function(self, X: Matrix) -> Array:
+        return self._best().decision_function(X)
+
+    def predict_proba(self, X: Matrix) -> Array:
+        return self._best().predict_proba(X)
+
+    def predict(self, X: Matrix) -> Array:
+        return self._best().predict(X)
+
+    def score(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        return self._best().score(X, y, sample_weight)
+
+    def _best(self) -> LLPClassifier:
+        check_is_fitted(self)
+        return self.best_estimator_
