@@ -6,7 +6,7 @@ from lightgbm import LGBMClassifier
 
 from benchmarks.common import fastest, fold, show
 from llpbench import AutoLLP
-from llpbench.data.bagging import Bagging
+from llpbench.datasets.bagging import Bagging
 
 
 def main() -> None:

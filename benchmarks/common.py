@@ -13,12 +13,12 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from llpbench.bags import Array, Matrix
-from llpbench.data.bagging import Bagging
-from llpbench.data.datasets import Source, load
-from llpbench.data.encoding import Scaling
+from llpbench.arrays import Array, Matrix
+from llpbench.datasets.bagging import Bagging
+from llpbench.datasets.source import Source, load
 from llpbench.experiment.config import Split
 from llpbench.experiment.folds import Fold, FoldId
+from llpbench.features.encoder import Scaling
 
 
 def fastest(*calls: Callable[[], object], repeats: int = 5) -> list[float]:

@@ -7,8 +7,9 @@ import numpy as np
 
 from benchmarks.common import fastest, fold, show
 from llpbench import LLPELM
-from llpbench.bags import Array, Bags
-from llpbench.data.bagging import Bagging
+from llpbench.arrays import Array
+from llpbench.bags import Bags
+from llpbench.datasets.bagging import Bagging
 
 
 def plainly(bags: Bags) -> Array:

@@ -8,10 +8,11 @@ import numpy as np
 
 from benchmarks.common import fastest, fold, show, yardstick
 from llpbench import AMM, LMM
-from llpbench.bags import Array, Bags
-from llpbench.data.bagging import Bagging
-from llpbench.solvers.bag_graph import laplacian_labels
-from llpbench.solvers.mean_operator import Problem
+from llpbench.arrays import Array
+from llpbench.bags import Bags
+from llpbench.datasets.bagging import Bagging
+from llpbench.methods.mean_map.bag_graph import laplacian_labels
+from llpbench.methods.mean_map.newton import Problem
 
 
 def gradient(model: Any, bags: Bags, labels: Array) -> float:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from benchmarks.common import show
 from llpbench import AutoLLP
-from llpbench.data.datasets import Source, load
+from llpbench.datasets.source import Source, load
 from llpbench.experiment.metrics import calibration_error
 
 

@@ -8,12 +8,13 @@ from llp_learn.alter import alterSVM
 
 from benchmarks.common import fastest, fold, show
 from llpbench import AlterPSVM
-from llpbench.bags import Array, Bags
-from llpbench.data.bagging import Bagging
-from llpbench.data.datasets import Source, load
-from llpbench.data.encoding import Encoder
+from llpbench.arrays import Array
+from llpbench.bags import Bags
+from llpbench.datasets.bagging import Bagging
+from llpbench.datasets.source import Source, load
 from llpbench.experiment.metrics import auc
-from llpbench.solvers.labels import top_labels
+from llpbench.features.encoder import Encoder
+from llpbench.methods.labels import top_labels
 
 C, CP, SEEDS = 1, 10, 5
 

@@ -1,5 +1,6 @@
 """The errors and warnings whose message is written for the user."""
 
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -24,6 +25,18 @@ class ScaleWarning(UserWarning):
     """The features were far from unit size, so the estimator standardised them."""
 
 
+class ColumnWarning(UserWarning):
+    """A column was left out, or may not be what it seems."""
+
+
+class PrivacyWarning(UserWarning):
+    """A model file holds training rows."""
+
+
+def warn_of_column(message: str) -> None:
+    warnings.warn(message, ColumnWarning, stacklevel=2)
+
+
 def suggest(name: object, choices: Iterable[object]) -> str:
     """A sentence that offers the choice closest to a mistyped name, or else lists them."""
     by_key = {str(choice).casefold(): str(choice) for choice in choices}
@@ -32,10 +45,10 @@ def suggest(name: object, choices: Iterable[object]) -> str:
     close = close or get_close_matches(typed, by_key, n=1)
     if close:
         return f"Did you mean {by_key[close[0]]!r}?"
-    return f"Choose from: {some(by_key.values(), 30)}."
+    return f"Choose from: {quoted(by_key.values(), 30)}."
 
 
-def some(items: Iterable[object], most: int = 5) -> str:
+def quoted(items: Iterable[object], most: int = 5) -> str:
     """The first few items, quoted, for a message."""
     names = [repr(str(item)) for item in items]
     more = f" and {len(names) - most:,} more" if len(names) > most else ""

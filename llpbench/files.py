@@ -9,6 +9,7 @@ PACKAGE = Path(__file__).parent
 
 # configs/, datasets/ and results/ are inside the package in a wheel, and beside it in a checkout.
 SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parent
+PUBLISHED, REFERENCE = SHIPPED / "results" / "published", SHIPPED / "results" / "reference"
 RUNS = Path("results", "runs")  # under the working directory
 
 

@@ -89,7 +89,7 @@ def test_row_ids_constants_and_units_change_nothing():
 def test_many_levels_keep_the_common_ones():
     random = np.random.default_rng(0)
     town = np.where(random.random(3000) < 0.5, random.integers(2, size=3000), np.arange(3000) // 4)
-    table, y = pd.DataFrame({"town": town.astype(str)}), (town == 1).astype(int)
+    table, y = pd.DataFrame({"town": np.char.add("t", town.astype(str))}), (town == 1).astype(int)
     assert (AutoLLP(boost=False).fit(table, *in_bags(y, 10)).predict(table) == y).all()
 
 
@@ -128,7 +128,7 @@ def test_trees_learn_what_no_additive_model_can():
 
 
 def test_a_seed_fixes_the_model_on_any_number_of_threads(monkeypatch, capfd):
-    monkeypatch.setattr("llpbench.solvers.boosting.THREADED_ROWS", 0)
+    monkeypatch.setattr("llpbench.methods.trees.boosting.THREADED_ROWS", 0)
     table, _, y = people(800)
     scores = []
     for threads in 1, 2:

@@ -12,11 +12,12 @@ from scipy.stats import multivariate_normal
 from sklearn.metrics.pairwise import rbf_kernel
 
 from llpbench.bags import Bags
-from llpbench.solvers import evidence
-from llpbench.solvers.basis import Basis
-from llpbench.solvers.binning import Binner
-from llpbench.solvers.boosting import Trees
-from llpbench.solvers.noise import Noise, is_noisy, unrounded
+from llpbench.features.bins import Binner
+from llpbench.features.schema import Schema
+from llpbench.likelihood.noise import Noise
+from llpbench.methods.auto import evidence
+from llpbench.methods.auto.basis import Basis
+from llpbench.methods.trees.boosting import Trees
 
 
 @pytest.fixture(scope="module")
@@ -30,10 +31,10 @@ def fitted():
     return *Basis.fit(table, random), bags
 
 
-def test_the_lookup_equals_its_matrix(fitted):
+def test_the_design_equals_its_matrix(fitted):
     basis, codes, bags = fitted
-    lookup, random = basis.lookup, np.random.default_rng(1)
-    X = lookup.basis.toarray()[codes + lookup.offsets].sum(axis=1)
+    design, random = basis.design, np.random.default_rng(1)
+    X = design.basis.toarray()[codes + design.offsets].sum(axis=1)
     X -= X.mean(axis=0)
     W, weights, chosen = (
         random.normal(size=(X.shape[1], 2)),
@@ -41,9 +42,9 @@ def test_the_lookup_equals_its_matrix(fitted):
         np.array([7, 2]),
     )
     sums = bags.membership @ (weights[:, None] * np.c_[X, np.ones(len(X))])
-    np.testing.assert_allclose(lookup.rows(codes), X, atol=1e-12)
-    np.testing.assert_allclose(lookup.times(codes, W), X @ W, atol=1e-12)
-    np.testing.assert_allclose(lookup.bag_sums(codes, weights, bags, chosen), sums[chosen])
+    np.testing.assert_allclose(design.rows(codes), X, atol=1e-12)
+    np.testing.assert_allclose(design.times(codes, W), X @ W, atol=1e-12)
+    np.testing.assert_allclose(design.bag_sums(codes, weights, bags, chosen), sums[chosen])
     assert X.var(axis=0).sum() == pytest.approx(2, rel=0.01)  # the columns, and the components
 
 
@@ -56,7 +57,8 @@ def test_the_kernel_is_an_rbf(fitted):
 @given(st.lists(st.floats(), min_size=1, max_size=30), st.sampled_from([0, 1000]))
 def test_bins_keep_the_order_of_any_numbers(values, more):
     values = np.r_[values, np.random.default_rng(0).lognormal(0, 3, more)]
-    codes = Binner.fit(values[:, None], np.random.default_rng(0)).transform(values[:, None])[:, 0]
+    table = Schema.fit(pd.DataFrame(values), print, trust_numbers=True)[1]
+    codes = Binner.fit(table, np.random.default_rng(0)).transform(table)[:, 0]
     known = np.isfinite(values)
     assert ((codes == 0) == ~known).all()
     assert (np.diff(codes[known][np.argsort(values[known])].astype(int)) >= 0).all()
@@ -71,7 +73,7 @@ def test_scores_are_the_gradient_of_the_evidence():
         return multivariate_normal.logpdf(z, t[4:] @ pulls, covariance)
 
     covariance = np.linalg.inv(J.T @ J + np.eye(4))
-    u, prior, noise = covariance @ J.T @ z, evidence.Score(4), evidence.Score(2)
+    u, prior, noise = covariance @ J.T @ z, evidence.EvidenceSlope(4), evidence.EvidenceSlope(2)
     prior.add_prior(u, covariance)
     noise.add_noise(pulls, slopes, z - J @ u, J, covariance)
     expected = [(log_evidence(t) - log_evidence(-t)) / 2e-5 for t in 1e-5 * np.eye(6)]
@@ -81,24 +83,24 @@ def test_scores_are_the_gradient_of_the_evidence():
 
 def test_the_evidence_finds_the_column_that_matters(fitted):
     basis, codes, bags = fitted
-    fit = evidence.fit_counts(basis.lookup, codes, bags, np.arange(300) % 3)
+    fit = evidence.fit_counts(basis.design, codes, bags, np.arange(300) % 3)
     truth = 3 * bags.X["x0"]
-    for weights in fit.weights, *fit.without:
-        assert np.corrcoef(evidence.logits(basis.lookup, codes, weights)[:, 0], truth)[0, 1] > 0.95
+    for weights in fit.weights, *fit.fold_weights:
+        assert np.corrcoef(evidence.logits(basis.design, codes, weights)[:, 0], truth)[0, 1] > 0.95
 
     def misfit(weights):
-        p = expit(evidence.logits(basis.lookup, codes, weights)[:, 0])
+        p = expit(evidence.logits(basis.design, codes, weights)[:, 0])
         return np.sum((bags.mean(p) - bags.positive)[::3] ** 2)
 
-    assert misfit(fit.without[0]) > misfit(fit.weights)  # it has not seen those bags
+    assert misfit(fit.fold_weights[0]) > misfit(fit.weights)  # it has not seen those bags
 
 
 def test_spare_bags_are_left_out(fitted, monkeypatch):
     basis, codes, bags = fitted
     monkeypatch.setattr(evidence, "MOST_ENTRIES", 10_000)
-    weights = evidence.fit_counts(basis.lookup, codes, bags, np.arange(300) % 3).weights
+    weights = evidence.fit_counts(basis.design, codes, bags, np.arange(300) % 3).weights
     assert (
-        np.corrcoef(evidence.logits(basis.lookup, codes, weights)[:, 0], bags.X["x0"])[0, 1] > 0.9
+        np.corrcoef(evidence.logits(basis.design, codes, weights)[:, 0], bags.X["x0"])[0, 1] > 0.9
     )
 
 
@@ -114,11 +116,11 @@ def test_noise_moments_match_simulation(size, p, scale):
 @pytest.mark.parametrize(("shares", "noisy"), [([0.33, 0.67], False), ([0.33, 0.6], True)])
 def test_rounded_shares_are_not_noise(shares, noisy):
     bags = Bags.build(np.zeros((6, 1)), [0, 0, 0, 1, 1, 1], shares)
-    assert is_noisy(unrounded(bags)) == noisy
+    assert bags.unrounded().are_whole != noisy
 
 
 @pytest.mark.parametrize(("outputs", "leaves"), [(1, 32), (3, 5)])
-def test_boxes_score_as_lightgbm_does(outputs, leaves):
+def test_leaf_tables_score_as_lightgbm_does(outputs, leaves):
     random = np.random.default_rng(0)
     codes = random.integers(200, size=(3000, 4), dtype=np.uint8)
     signal = random.normal(size=200)[codes[:, 0]] + codes[:, 1] / 100 + (codes[:, 2] == 0)

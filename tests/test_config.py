@@ -121,3 +121,18 @@ def test_help_imports_no_heavy_library():
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"numpy", "pandas", "sklearn", "numba", "openml"}
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "[&a0 [1, 1], " + ", ".join(f"&a{j + 1} [*a{j}, *a{j}]" for j in range(40)) + "]",
+        "[" * 3000 + "]" * 3000,
+        "&itself [*itself]",
+    ],
+    ids=["aliases", "nesting", "a cycle"],
+)
+def test_an_endless_config_is_refused(value, tmp_path, cli):
+    (tmp_path / "mine.yaml").write_text(f"{GOOD}seed: {value}\n")
+    status, _, err = cli("run", "mine.yaml", "--dry-run")
+    assert (status, "too complex" in err) == (2, True)

@@ -1,5 +1,6 @@
 """Posteriors given counts, against enumeration and finite differences."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -11,7 +12,8 @@ from scipy.stats import binom
 
 from llpbench import InputError, count_posteriors
 from llpbench.bags import Bags
-from llpbench.solvers.counts import condition, count_likelihood
+from llpbench.likelihood.conditioning import condition
+from llpbench.likelihood.counts import CountLikelihood
 
 
 def draw(sizes, classes, seed, spread=2.0):
@@ -36,7 +38,7 @@ def enumerated(p, counts):
 def test_small_bags_equal_enumeration(sizes, classes, seed):
     logits, bags = draw(sizes, classes, seed)
     p = softmax(logits, axis=1)
-    q, likelihood = condition(p, bags, bags.counts)
+    q, likelihood = condition(p, bags)
     for j, counts in enumerate(bags.counts):
         posterior, expected = enumerated(p[bags.index == j], counts)
         assert q[bags.index == j] == pytest.approx(posterior, abs=1e-10)
@@ -52,7 +54,7 @@ def test_small_bags_equal_enumeration(sizes, classes, seed):
 def test_posteriors_sum_to_the_counts(sizes, classes, spread, whole):
     logits, bags = draw(sizes, classes, sum(sizes), spread)
     if not whole:
-        bags = Bags(logits, bags.index, 0.9 * bags.proportions + 0.1 / classes, bags.classes)
+        bags = replace(bags, proportions=0.9 * bags.proportions + 0.1 / classes)
     q = count_posteriors(softmax(logits, axis=1), bags)
     assert ((q >= 0) & (q <= 1)).all()
     assert q.sum(axis=1) == pytest.approx(1)
@@ -62,14 +64,14 @@ def test_posteriors_sum_to_the_counts(sizes, classes, spread, whole):
 def test_the_tilt_approaches_the_exact_posterior():
     logits, bags = draw([120], 2, seed=0)
     p = softmax(logits, axis=1)
-    tilted, likelihood = condition(p, bags, bags.counts, most_states=1)
+    tilted, likelihood = condition(p, bags, most_states=1)
     assert np.isnan(likelihood).all()
     assert tilted == pytest.approx(count_posteriors(p, bags), abs=0.01)
 
 
 def test_equal_rows_give_the_binomial():
     bags = Bags.build(np.zeros((40, 1)), np.zeros(40, int), [0.25])
-    value, _ = count_likelihood(np.tile([0.7, 0.3], (40, 1)), bags)
+    value, _ = CountLikelihood(bags).exact(np.tile([0.7, 0.3], (40, 1)))
     assert value == pytest.approx(binom.logpmf(10, 40, 0.3))
 
 
@@ -85,8 +87,8 @@ def test_a_count_overrules_a_certain_model(share, size):
 def test_the_gradient_matches_finite_differences(classes):
     logits, bags = draw([1, 3, 8, 200], classes, seed=1)
     step = 1e-4 * np.random.default_rng(0).normal(size=logits.shape)
-    up, down = (count_likelihood(softmax(logits + s, axis=1), bags)[0] for s in (step, -step))
-    gradient = count_likelihood(softmax(logits, axis=1), bags)[1]
+    up, down = (CountLikelihood(bags).exact(softmax(logits + s, axis=1))[0] for s in (step, -step))
+    gradient = CountLikelihood(bags).exact(softmax(logits, axis=1))[1]
     assert (up - down) / 2 == pytest.approx(np.sum(gradient * step), rel=5e-3)
 
 

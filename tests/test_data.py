@@ -10,11 +10,11 @@ from scipy import sparse
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
 from llpbench import InputError
-from llpbench.data import encoding
-from llpbench.data.bagging import Bagging
-from llpbench.data.catalogue import catalogue, find_local
-from llpbench.data.datasets import Source, load
-from llpbench.data.encoding import Encoder, is_row_id, with_one_spelling
+from llpbench.datasets.bagging import Bagging
+from llpbench.datasets.catalogue import catalogue, find_local
+from llpbench.datasets.source import Source, load
+from llpbench.features import encoder
+from llpbench.features.encoder import Encoder
 
 SHIPPED = [
     name for name in catalogue() if find_local(name) and "datasets" in find_local(name).parts
@@ -48,7 +48,7 @@ def test_a_wrong_file_in_the_data_folder_is_refused(tmp_path, monkeypatch):
 )
 @pytest.mark.parametrize("most_dense", [0, 10**6])
 def test_encoder_agrees_with_scikit_learn(scaling, scaler, most_dense, monkeypatch):
-    monkeypatch.setattr(encoding, "MOST_DENSE", most_dense)
+    monkeypatch.setattr(encoder, "MOST_DENSE", most_dense)
     table = load(Source(name="german")).features
     train, test = table[:30], table[30:]  # so that the test rows have unseen levels
     numbers = table.select_dtypes("number").columns
@@ -62,46 +62,9 @@ def test_encoder_agrees_with_scikit_learn(scaling, scaler, most_dense, monkeypat
     assert_allclose(sparse.csr_array(X).toarray(), expected, atol=1e-12)
 
 
-def test_missing_values_and_spellings_of_a_level():
-    encoder = Encoder.fit(
-        pd.DataFrame({"x": [1, np.nan, 3], "k": 0.1, "c": ["Male", None, "7"]}), "none"
-    )
-    new = pd.DataFrame({"x": [np.nan, 5, 5], "k": 0.1, "c": ["male", None, 7.0]})
-    assert_allclose(
-        encoder.transform(new), [[2, 0.1, 0, 0, 1], [5, 0.1, 1, 0, 0], [5, 0.1, 0, 1, 0]]
-    )
-
-
-def test_spellings_of_one_word_are_merged_but_short_codes_are_not():
-    column = pd.Series(
-        ["cook", "Cook.", "cook", None, "O'Neil", "O\u2019Neil", "Aa", "aa"], name="c"
-    )
-    said = []
-    merged = with_one_spelling(column, said.append).astype("str").fillna("")
-    assert list(merged) == ["cook", "cook", "cook", "", "O'Neil", "O'Neil", "Aa", "aa"]
-    assert "In 'c', 'Cook.' is read as 'cook'." in said
-
-
 def test_rare_levels_of_a_column_with_very_many_are_dropped():
     column = np.r_[np.arange(30_000) // 2, np.full(100, -1)].astype(str)
     assert Encoder.fit(pd.DataFrame({"c": column})).levels == {"c": ["-1"]}
-
-
-def test_row_ids_are_told_from_features():
-    random = np.random.default_rng(0)
-    wide = random.choice(10**9, 200, replace=False)
-    table = pd.DataFrame(
-        {
-            "line": random.permutation(200).clip(1),
-            "customer_id": wide,
-            "email": [f"{n}@example.org" for n in wide],
-            "income": wide,
-            "paid": np.sort(wide),
-            "height": random.random(200),
-            "age": random.integers(90, size=200),
-        }
-    )
-    assert [name for name in table if is_row_id(table[name])] == ["line", "customer_id", "email"]
 
 
 def test_bagging_schemes():

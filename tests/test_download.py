@@ -7,12 +7,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from llpbench.data.catalogue import Entry, cache_folder, catalogue
-from llpbench.data.datasets import Source, load
-from llpbench.data.download import download
-from llpbench.data.encoding import Encoder
-from llpbench.data.readers import read_table
+from llpbench.datasets.catalogue import Entry, cache_folder, catalogue
+from llpbench.datasets.download import download
+from llpbench.datasets.source import Source, load
 from llpbench.errors import UnavailableError
+from llpbench.features.encoder import Encoder
+from llpbench.io.readers import read_table
 
 ARFF = b"""@relation small
 @attribute Class {1,2}

@@ -1,16 +1,22 @@
 import io
+import json
+import zipfile
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
+from scipy.spatial.distance import cdist
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import llpbench
-from llpbench.data import delimited
+from llpbench.io import delimited
+from llpbench.report import published
+from llpbench.report.render import FORMATS
 
 FIT = "fit", "rows.csv", "--bag", "ward", "--proportions", "wards.csv", "--id", "person"
 FAST = *FIT, "--method", "BagRidge", "--out", "m"
@@ -100,6 +106,8 @@ def test_other_forms_give_the_clean_files_model(form, people, cli):
         ("ward,proportion\na,half\nb,1", "row 2, column 'proportion': 'half' is not a number"),
         ("ward,x,y\na,0.5,0.5\nb,0.2,0.7", "bag 'b': the shares of 'x', 'y' sum to 0.9, not 1"),
         ("ward,x,y\na,1,1\nb,2,1", "bag 'b': the counts of 'x', 'y' sum to 3, but rows.csv has 2"),
+        ("ward,count,no,yes\na,2,1,1\nb,1,0,2", "'no', 'yes' add up like classes"),
+        ("ward,proportion,no,yes\na,.5,.5,.5\nb,.5,0,1", "'no', 'yes' add up like classes"),
         ("ward,share\na,0.5\nb,1", "needs a `proportion` column"),
         ("area,count\na,1\nb,2", "wards.csv has no column 'ward'"),
         ("ward,count\na,1\nb,1", "wards.csv cannot support a model"),
@@ -173,7 +181,7 @@ def test_row_ids_and_endless_levels_stay_out_of_the_model(people):
     ).to_csv("rows.csv", index=False)
     wards.assign(count=5 * wards["count"], size=100).to_csv("wards.csv", index=False)
     model, _ = llpbench.fit_files("rows.csv", "ward", "wards.csv", method="BagRidge")
-    assert model.encoder.columns == ["age", "noise", "job"]
+    assert [column.name for column in model.schema.used] == ["age", "job", "noise"]
 
 
 def test_predict_matches_columns_by_name_and_streams(people, cli, monkeypatch):
@@ -225,3 +233,100 @@ def test_no_output_replaces_an_input(people, cli):
     cli(*FAST)
     assert [cli("predict", "m", "rows.csv", "--out", out)[0] for out in ("link.csv", "m")] == [2, 2]
     assert Path("rows.csv").read_text() == before
+
+
+def test_dataframes_give_what_the_files_give(people, cli):
+    rows, wards, _ = people
+    report = cli(*FAST)[1]
+    totals, rows = wards.set_index("ward"), rows.set_index("person")
+    model, trust = llpbench.fit_table(rows, "ward", totals, id="person", method="BagRidge")
+    assert f"{trust}\n" == report
+    given = "predict", "m", "rows.csv", "--proportions", "wards.csv"
+    predicted = llpbench.predict_table(model, rows, proportions=totals)
+    assert_frame_equal(predicted.reset_index(drop=True), read(cli(*given)[1]))
+    assert predicted.index.equals(rows.index)
+    rates = llpbench.predict_table(model, rows, proportions=totals, by=["job"])
+    assert_allclose(rates.rate, read(cli(*given, "--by", "job")[1]).rate)
+
+
+def test_a_share_merged_into_the_rows_changes_nothing_unless_it_is_asked_for(people, cli):
+    rows, wards, _ = people
+    expected = cli(*FAST)[1]
+    rows.merge(wards[["ward", "count"]]).to_csv("rows.csv", index=False)
+    _, report, messages = cli(*FAST)
+    assert (report, "Left out 'count'" in messages) == (expected, True)
+    assert "count: higher values" in cli(*FAST, "--numeric", "count")[1]
+
+
+def test_other_units_stop_predict_before_any_row_is_written(people, cli, monkeypatch):
+    rows, _, _ = people
+    cli(*FAST)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 4096)
+    rows.assign(age=12 * rows.age).to_csv("new.csv", index=False)
+    status, out, err = cli("predict", "m", "new.csv")
+    assert (status, out, "'age'" in err) == (2, "", True)
+    assert len(read(cli("predict", "m", "new.csv", "--extrapolate")[1])) == 800
+    rows.assign(job=rows.job.mask(rows.index < 300, "pilot")).to_csv("new.csv", index=False)
+    assert list(read(cli("predict", "m", "new.csv")[1]).person) == list(rows.person)
+
+
+def test_groups_merge_spellings_and_harmless_ids_stay_as_they_are(people, cli):
+    rows, _, _ = people
+    cli(*FAST)
+    new = rows.assign(
+        job=rows.job.replace("cook", "COOK"), city=["Lyon", "lyon.", "Lyon", "Pau"] * 200
+    )
+    new.loc[:1, "person"] = "+44 7700 900123", "@ann"
+    new.to_csv("new.csv", index=False)
+    rates = read(cli("predict", "m", "new.csv", "--by", "city", "--by", "CITY")[1])
+    assert rates[["city", "rows"]].to_numpy().tolist() == [["Lyon", 600], ["Pau", 200]]
+    assert "\ncook," in cli("predict", "m", "new.csv", "--by", "job")[1]
+    assert list(read(cli("predict", "m", "new.csv")[1]).person) == list(new.person)
+
+
+def test_a_libsvm_file_may_lack_the_last_feature(cli):
+    Path("rows").write_text("".join(f"{j % 4} 1:{j % 4 + j / 40} 2:{j % 3}\n" for j in range(40)))
+    Path("p.csv").write_text("class,count\n0,1\n1,3\n2,6\n3,9\n")
+    cli("fit", "rows", "--bag", "class", "--proportions", "p.csv", "--method", "MM", "--out", "m")
+    Path("short").write_text("0 1:3\n")
+    Path("full").write_text("0 1:3 2:0\n")
+    assert cli("predict", "m", "short")[:2] == (0, cli("predict", "m", "full")[1])
+
+
+def test_an_output_replaces_only_its_own_kind(people, cli):
+    cli(*FAST)
+    report = "report", published.REFERENCE / "toy", "--format"
+    commands = [
+        FAST[:-2],
+        ("predict", "m", "rows.csv"),
+        ("predict", "m", "rows.csv", "--by", "job"),
+    ]
+    commands += [(*report, kind) for kind in FORMATS] + [(*report, "latex", "--standalone")]
+    mine = "# My notes\n\nrows,prediction\n"
+    for command in commands:
+        Path("out").write_text(mine)
+        assert (cli(*command, "--out", "out")[0], Path("out").read_text()) == (2, mine)
+        assert cli(*command, "--out", "out", "--force")[0] == cli(*command, "--out", "out")[0] == 0
+
+
+def test_an_interrupted_test_leaves_the_fit_with_a_warning(people, cli, monkeypatch):
+    monkeypatch.setattr("llpbench.analysis.fit.assess", Mock(side_effect=KeyboardInterrupt))
+    assert cli(*FAST)[0] == 130
+    status, out, err = cli("predict", "m", "rows.csv")
+    assert (status, len(read(out)), "interrupted" in err) == (0, 800, True)
+
+
+@pytest.mark.filterwarnings("default::llpbench.PrivacyWarning")
+def test_the_default_model_holds_no_row_and_no_rare_level(people, cli):
+    rows, _, _ = people
+    surnames = [f"Rare{j // 9}" for j in range(790)] + ["Smith"] * 10
+    rows.assign(surname=surnames).to_csv("rows.csv", index=False)
+    assert "training rows" not in cli(*FIT, "--out", "m")[2]
+    with zipfile.ZipFile("m") as file:
+        content = json.dumps(json.loads(file.read("model.json")))
+    assert ("Smith" in content, "Rare" in content) == (True, False)
+    model = llpbench.load("m")
+    basis, typed = model.estimator.basis_, model.schema.read(rows.assign(surname=surnames), print)
+    encoded = basis.components.columns.rows(basis.binner.transform(typed))
+    assert cdist(basis.components.landmarks, encoded).min() > 0.01
+    assert "m holds training rows" in cli(*FIT, "--method", "InvCal-rbf", "--out", "m")[2]

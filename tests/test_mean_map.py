@@ -14,9 +14,9 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from llpbench import AMM, EMM, LMM, InputError, MeanMap, Oracle
 from llpbench.bags import Bags
-from llpbench.solvers import bag_graph, design
-from llpbench.solvers.folding import fold
-from llpbench.solvers.labels import top_labels
+from llpbench.methods.labels import top_labels
+from llpbench.methods.mean_map import bag_graph, design
+from llpbench.methods.mean_map.sparsify import sparsify
 
 DATA = Path(__file__).parent / "data"
 seeds = st.integers(0, 10**6)
@@ -110,22 +110,22 @@ def test_emm_uses_the_mean_label_times_the_mean_row(blobs):
 
 
 @given(seeds, st.booleans())
-def test_folding_is_exact(seed, intercept):
+def test_sparsifying_is_exact(seed, intercept):
     X, _ = one_hot_table(seed, m=60)
-    S, A = fold(sparse.csr_array(X), intercept)
+    S, A = sparsify(sparse.csr_array(X), intercept)
     assert_allclose(S @ A, np.c_[X, np.ones((60, int(intercept)))], atol=1e-12)
     assert np.linalg.matrix_rank(A) == len(A)
 
 
-def test_folding_drops_the_commonest_values():
+def test_sparsifying_drops_the_commonest_values():
     X = np.c_[[-0.3, -0.3, -0.3, 2, -0.3], np.eye(3)[[0, 1, 1, 1, 2]]]
-    S, _ = fold(sparse.csr_array(X), True)
+    S, _ = sparsify(sparse.csr_array(X), True)
     assert S.nnz == 1 + 2 + 5  # one odd number, two rarer levels, and the constant
 
 
 def test_indicators_that_only_look_one_hot_are_not_folded():
     X = np.array([[1.0, 1], [0, 0], [1, 0], [0, 1]])
-    S, A = fold(sparse.csr_array(X), True)
+    S, A = sparsify(sparse.csr_array(X), True)
     assert_allclose(S @ A, np.c_[X, np.ones(4)])
 
 

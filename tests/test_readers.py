@@ -12,14 +12,24 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 from llpbench import InputError
-from llpbench.data import delimited, readers
-from llpbench.data.datasets import Source, load
-from llpbench.data.readers import read_batches, read_table
+from llpbench.datasets.source import Source, load
+from llpbench.features.schema import Schema
+from llpbench.io import delimited, readers, tables
+from llpbench.io.readers import read_batches
 
 CLEAN = 'bag,income,job\n007,1234.5,NA\n7,0.25,"cook, head"\n7,,\n'
 EXPECTED = pd.DataFrame(
     {"bag": ["007", "7", "7"], "income": [1234.5, 0.25, np.nan], "job": ["NA", "cook, head", None]}
 )
+
+
+def read_table(path, text=(), **options):
+    """The file as a schema types it, with the `text` columns as they are written."""
+    raw = readers.read_table(path, **options)
+    typed = Schema.fit(raw, print, categorical=text, trust_numbers=True, fewest=1)[1]
+    return typed.astype(dict.fromkeys(typed.select_dtypes("category"), "str"))
+
+
 FORMS = {
     "clean": CLEAN,
     "bom and crlf": "\ufeff" + CLEAN.replace("\n", "\r\n"),
@@ -65,6 +75,7 @@ def test_compressed_and_parquet(name, tmp_path):
         (b"a,b\n1,2\n3,4\n5,about 6\n", "row 4, column 'b': 'about 6' is not a number"),
         (b'a,b\nx,"1,234"\ny,5\n', "row 2, column 'b': '1,234' could hold a decimal mark"),
         (b"a;b\nx;1.234\ny;5\n", "row 2, column 'b': '1.234' could hold a decimal mark"),
+        (b"a\tb\nx\t1.234\ny\t987\n", "row 2, column 'b': '1.234' could hold a decimal mark"),
         (b'a,b\n1,x\n2,"y\n3,z\n4,z\n', "row 3: a value opens with a quote"),
         (b'a\tb\n1\t"\n2\t"\n3\tz\n', "row 2: a value opens with a quote"),
         (b"a,,c\nx,y,z\nu,v,w\n", "no header"),
@@ -119,9 +130,7 @@ def test_money_dates_and_booleans_are_alike_in_csv_and_parquet(tmp_path):
         "note": ["a\nb", "c"],
     }
     pd.DataFrame(typed, [5, 3]).to_parquet(tmp_path / "t.parquet")
-    expected = pd.DataFrame(
-        typed | {"pay": [1200.5, 7], "day": [2, np.nan], "ok": ["true", "false"]}
-    )
+    expected = pd.DataFrame(typed | {"pay": [1200.5, 7], "day": [2, np.nan], "ok": [1.0, 0.0]})
     for name in ("t.csv", "t.parquet"):
         assert_frame_equal(read_table(tmp_path / name).reset_index(drop=True), expected)
 
@@ -129,16 +138,16 @@ def test_money_dates_and_booleans_are_alike_in_csv_and_parquet(tmp_path):
 def test_batches_cover_the_file_and_keep_row_numbers(tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 256)
     (tmp_path / "t.csv").write_text("a,b\n" + "".join(f"{j},0{j}\n" for j in range(500)))
-    batches = [typed for typed, _ in read_batches(tmp_path / "t.csv", ["A"])]
+    batches = list(read_batches(tmp_path / "t.csv"))
     table = pd.concat(batches)
     assert len(batches) > 5
-    assert list(table.a) == list(table.index - 2) == list(range(500))
+    assert list(table.a.astype(int)) == list(table.index - 2) == list(range(500))
     assert table.b.iloc[7] == "07"
 
 
 @pytest.mark.parametrize("most_columns", [2, 100])
 def test_libsvm_and_sparse_arff_give_one_dataset(most_columns, tmp_path, monkeypatch):
-    monkeypatch.setattr(readers, "MOST_COLUMNS", most_columns)
+    monkeypatch.setattr(tables, "MOST_COLUMNS", most_columns)
     (tmp_path / "a.bz2").write_bytes(bz2.compress(b"+1 3:2 1:0.5 # note\n-1 2:1\n"))
     attributes = "".join(f"@attribute 'f {j}' numeric\n" for j in range(3))
     (tmp_path / "a.arff").write_text(

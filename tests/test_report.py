@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from llpbench import InputError, Run, render
+from llpbench.experiment.report_settings import FigureSettings
 from llpbench.files import shipped_configs
 from llpbench.report import published
 from llpbench.report.figures import pictures
 from llpbench.report.figures.view import View
 from llpbench.report.render import FORMATS
-from llpbench.report.settings import FigureSettings
 from llpbench.text import for_spreadsheet, from_spreadsheet
 
 ODD = ["a_b%c&d#e∝", "=1+1", "<script>$x^2$\\input{/x}", "[é]|*\x1b[31m中"]

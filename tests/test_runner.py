@@ -181,11 +181,30 @@ def test_the_staged_data_outlasts_the_workers_that_map_it(config, monkeypatch):
     assert (staged[1], staged[0].exists()) == (True, False)
 
 
-def test_a_folder_with_someone_elses_results_is_left_alone(config):
-    write_text(Path("run", "results.csv"), "mine")
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("results.csv", "mine"),
+        ("run.json", '{"format": 1}'),
+        ("run.json", "{"),
+        ("journal.jsonl", "{}"),
+    ],
+)
+def test_a_folder_with_someone_elses_results_is_left_alone(name, content, config):
+    write_text(Path("run", name), content)
     with pytest.raises(llpbench.InputError, match="is not from llpbench"):
         llpbench.run(config(), "run")
-    assert Path("run", "results.csv").read_text() == "mine"
+    assert [path.read_text() for path in Path("run").iterdir()] == [content]
+
+
+def test_a_damaged_journal_is_reported_and_mended(config, cli):
+    before = llpbench.run(config(), "run", jobs=1).results[STABLE]
+    first, second = Path("run/journal.jsonl").read_text().strip().splitlines()
+    lines = [first, second.replace('"status"', '"statu"'), "[1]", "[" * 5000]
+    Path("run/journal.jsonl").write_text("\n".join(lines))
+    status, _, err = cli("run", config(), "--out", "run", "--jobs", 1)
+    assert (status, "3 lines of the journal" in err, "1 to run" in err) == (0, True, True)
+    assert_frame_equal(llpbench.Run.load("run").results[STABLE], before)
 
 
 def test_only_what_is_missing_or_stale_is_computed(config, tmp_path, monkeypatch):

@@ -11,9 +11,9 @@ from sklearn.svm import SVC, SVR
 
 from llpbench import AlterPSVM, ConvPSVM, InputError, InvCal
 from llpbench.bags import Bags
-from llpbench.methods import svm_base
-from llpbench.methods.conv_psvm import most_violated
-from llpbench.solvers import kernels, rbf, svm
+from llpbench.methods import rbf
+from llpbench.methods.svm import base, kernels, smo
+from llpbench.methods.svm.conv import most_violated
 
 
 def overlapping(m, seed=0):
@@ -27,7 +27,7 @@ def overlapping(m, seed=0):
 def test_solver_agrees_with_svc_from_any_start(m, as_matrix):
     X, y = overlapping(m)
     start = np.random.default_rng(1).random(m) * 0.5
-    dual = svm.classify(kernels.Linear(as_matrix(X)), y, 0.5, start, tol=1e-6)
+    dual = smo.classify(kernels.Linear(as_matrix(X)), y, 0.5, start, tol=1e-6)
     theirs = SVC(kernel="linear", C=0.5, tol=1e-6).fit(X, y)
     assert_allclose(dual.scores + dual.bias, theirs.decision_function(X), atol=2e-3)
 
@@ -35,9 +35,9 @@ def test_solver_agrees_with_svc_from_any_start(m, as_matrix):
 def test_a_nearby_point_changes_no_solution():
     X, y = overlapping(400)
     kernel = kernels.Linear(X + 3)
-    near = svm.classify(kernel, y, 0.5, np.zeros(400))
+    near = smo.classify(kernel, y, 0.5, np.zeros(400))
     y[:40] *= -1
-    dual = svm.classify(kernel, y, 0.5, np.abs(near.beta), tol=1e-6, near=near)
+    dual = smo.classify(kernel, y, 0.5, np.abs(near.beta), tol=1e-6, near=near)
     theirs = SVC(kernel="linear", C=0.5, tol=1e-6).fit(X, y)
     assert_allclose(dual.scores + dual.bias, theirs.decision_function(X), atol=2e-3)
 
@@ -61,8 +61,8 @@ def test_conv_psvm_finds_the_same_model_with_iterated_components(kernel, blobs, 
     X, bags, p, _ = blobs(features=120)
     X = sparse.csr_array(np.c_[X, np.zeros((len(X), 50))])
     exact = ConvPSVM(kernel=kernel, gamma=0.01).fit(X, bags, p).predict(X)
-    monkeypatch.setattr("llpbench.methods.conv_psvm.EXACT_ROWS", 0)
-    monkeypatch.setattr("llpbench.methods.conv_psvm.EXACT_FEATURES", 0)
+    monkeypatch.setattr("llpbench.methods.svm.conv.EXACT_ROWS", 0)
+    monkeypatch.setattr("llpbench.methods.svm.conv.EXACT_FEATURES", 0)
     assert ConvPSVM(kernel=kernel, gamma=0.01).fit(X, bags, p).score(X, exact) > 0.98
 
 
@@ -76,7 +76,7 @@ def test_without_a_bias_it_agrees_with_a_bounded_minimiser():
         bounds=[(0, 0.1)] * 300,
         tol=1e-14,
     )
-    dual = svm.classify(kernels.Linear(X), y, 0.1, np.zeros(300), bias=False, tol=1e-7)
+    dual = smo.classify(kernels.Linear(X), y, 0.1, np.zeros(300), bias=False, tol=1e-7)
     assert_allclose(dual.beta @ (X - X.mean(axis=0)), best.x @ Z, atol=1e-4)
 
 
@@ -162,6 +162,6 @@ def test_a_kernel_too_large_for_memory_is_refused(cls):
 
 @pytest.mark.parametrize("cls", [AlterPSVM, ConvPSVM])
 def test_rows_that_would_take_many_hours_are_refused(cls):
-    m = svm_base.MOST_ROWS + 2
+    m = base.MOST_ROWS + 2
     with pytest.raises(InputError, match="at most 500,000"):
         cls().fit(np.zeros((m, 1)), np.arange(m) % 2, [0.2, 0.7])

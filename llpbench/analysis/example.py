@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from llpbench.data.catalogue import TARGET
-from llpbench.data.datasets import Source
-from llpbench.data.readers import read_table
+from llpbench.datasets.catalogue import TARGET
+from llpbench.datasets.source import Source
 from llpbench.errors import InputError
 from llpbench.files import write_text
+from llpbench.io.readers import read_table
 
 COUNTIES = ["Bladen", "Duplin"]  # two of the eight, so that the tutorial runs in seconds
 

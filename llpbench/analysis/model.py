@@ -4,65 +4,72 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
 
-from llpbench.bags import Array, Bags
-from llpbench.data.cells import Typer
-from llpbench.data.encoding import Encoder
-from llpbench.data.readers import find_column
-from llpbench.errors import ConstantModelWarning, InputError, suggest
+from llpbench.arrays import Array
+from llpbench.bags import Bags
+from llpbench.errors import ColumnWarning, ConstantModelWarning, InputError, suggest, warn_of_column
+from llpbench.features.encoder import Encoder
+from llpbench.features.schema import Schema
+from llpbench.io.tables import as_table
 from llpbench.methods import adapter
 from llpbench.methods.base import LLPClassifier
 from llpbench.methods.names import METHODS
 from llpbench.selection.search import held_out_errors
 from llpbench.selection.splits import holds_out_whole_bags
 
+FOLDS = 5
+
 
 @dataclass
 class TableModel:
-    """What `llpbench fit` saves. It takes a raw DataFrame, and finds its columns by name."""
+    """What `llpbench fit` saves. It takes a raw DataFrame, and finds its columns by name.
+
+    Attributes
+    ----------
+    schema : what was made of each column; print it.
+    classes : in the order of `predict_proba`'s columns.
+    warning : what `fit` said, if the data did not support the model.
+    """
 
     method: str
+    schema: Schema
+    encoder: Encoder | None  # unless the estimator encodes for itself
     estimator: LLPClassifier
-    encoder: Encoder
     classes: list[str | int]
     bag_column: str = ""
     id_column: str | None = None
-    warning: str = ""  # what `fit` said, if the data did not support the model
+    warning: str = ""
 
     @classmethod
-    def train(cls, bags: Bags, method: str, learner: adapter.Learner) -> TableModel:
-        """Encode the raw table `bags.X`, tune the method by the proportions, and fit it."""
-        encoder = Encoder.fit(bags.X)
-        X = bags.X[encoder.columns] if learner.has("encodes") else encoder.transform(bags.X)
-        encoded, grid = bags.with_rows(X), adapter.grid_points(METHODS[method].grid)
+    def train(cls, bags: Bags, schema: Schema, method: str, learner: adapter.Learner) -> TableModel:
+        """Encode the typed table `bags.X`, tune the method by the proportions, and fit it."""
+        encoder = None if learner.has("encodes") else Encoder.fit(bags.X)
+        encoded = bags.with_rows(encoder.transform(bags.X)) if encoder else bags
+        grid = adapter.grid_points(METHODS[method].grid)
         point, whole = grid[0], holds_out_whole_bags(len(bags.sizes))
-        if len(grid) > 1:
-            point = grid[int(held_out_errors(learner, grid, encoded, 5, 5, whole).argmin())]
-        # A constant model is for the verdict to report.
-        with warnings.catch_warnings(action="ignore", category=ConstantModelWarning):
-            return cls(method, learner.fit(encoded, point), encoder, bags.classes.tolist())
+        with warnings.catch_warnings():  # the schema and the verdict say these in their own words
+            warnings.simplefilter("ignore", ColumnWarning)
+            warnings.simplefilter("ignore", ConstantModelWarning)
+            if len(grid) > 1:
+                point = grid[held_out_errors(learner, grid, encoded, FOLDS, FOLDS, whole).argmin()]
+            return cls(method, schema, encoder, learner.fit(encoded, point), bags.classes.tolist())
 
-    def features(self, table: pd.DataFrame, where: object = "The table") -> pd.DataFrame:
-        """The model's columns, under the names that they had in training."""
-        columns = self.encoder.columns
-        if not set(columns) <= set(table.columns):
-            table = table[[find_column(table, name, where) for name in columns]].set_axis(
-                columns, axis=1
-            )
-        return table[columns]
+    def predict_proba(self, table: pd.DataFrame, extrapolate: bool = False) -> Array:
+        """(m, K) probabilities of a pandas, polars or Arrow table's rows. Unless it may
+        `extrapolate`, a column that lies almost wholly outside what was fitted is an error."""
+        return self.of_typed(self.schema.read(as_table(table), warn_of_column, extrapolate))
 
-    def predict_proba(self, table: pd.DataFrame) -> Array:
-        """(m, K) probabilities, in the order of `classes`."""
-        table = Typer(Path("The table")).typed(self.features(table), (), self.encoder.numbers)
+    def predict(self, table: pd.DataFrame, extrapolate: bool = False) -> Array:
+        best = self.predict_proba(table, extrapolate).argmax(axis=1)
+        return pd.Index(self.classes).to_numpy()[best]
+
+    def of_typed(self, typed: pd.DataFrame) -> Array:
+        """The probabilities of rows that the schema has read."""
         return self.estimator.predict_proba(
-            table if self.estimator.encodes else self.encoder.transform(table)
+            self.encoder.transform(typed) if self.encoder else typed
         )
-
-    def predict(self, table: pd.DataFrame) -> Array:
-        return pd.Index(self.classes).to_numpy()[self.predict_proba(table).argmax(axis=1)]
 
 
 def learner_of(method: str, seed: int, noisy: bool) -> adapter.Learner:

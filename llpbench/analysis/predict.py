@@ -1,20 +1,21 @@
-"""Score a file of rows. It is read in batches, so memory does not grow with it."""
+"""Score rows. A file is read in batches, so memory does not grow with it."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import IO
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from llpbench.analysis.model import TableModel
-from llpbench.analysis.proportions import bag_ids, join
-from llpbench.bags import ROUNDING, Array
+from llpbench.analysis.proportions import bag_ids, read_totals, with_named_index
+from llpbench.arrays import Array
 from llpbench.console import say
-from llpbench.data.readers import column_key, find_column, read_batches
 from llpbench.errors import InputError
-from llpbench.text import for_spreadsheet, printable
+from llpbench.features.schema import Reading
+from llpbench.features.spellings import commonest_spellings, named, positions_among
+from llpbench.io.readers import read_batches, read_table
+from llpbench.io.tables import as_table, column_key, find_columns, source_of
 
 # Columns that are carried along, and the (m, K) probabilities of their rows.
 Scored = tuple[pd.DataFrame, Array]
@@ -25,109 +26,139 @@ def predict_file(
     rows: str | Path,
     *,
     proportions: str | Path | None = None,
+    encoding: str = "utf-8",
+    **options: Any,
+) -> Iterator[pd.DataFrame]:
+    """What `llpbench predict` writes: `predict_table` on files, in batches."""
+    totals = read_table(Path(proportions), encoding) if proportions else None
+    yield from _predictions(model, read_batches(Path(rows), encoding), totals, **options)
+
+
+def predict_table(
+    model: TableModel,
+    rows: pd.DataFrame,
+    *,
+    proportions: pd.DataFrame | None = None,
     id: str | None = None,
     by: Sequence[str] = (),
     noisy: bool = False,
-) -> Iterator[pd.DataFrame]:
-    """What `llpbench predict` writes, in batches: a row for each row, or for each group of `by`.
+    extrapolate: bool = False,
+) -> pd.DataFrame:
+    """Each row's id, `prediction` and `probability`, under the rows' own index.
 
-    With `proportions`, each probability is the posterior given its bag's counts.
+    Parameters
+    ----------
+    model : from `fit_table` or `llpbench fit`.
+    rows : a pandas, polars or Arrow table.
+    proportions : the rows' own totals. Each probability is then the posterior given them.
+    by : columns; the result then has the `rows` and the `rate` of each of their groups.
+
+    The other parameters are the options of `llpbench predict`.
     """
-    carried = [*by] if by else [*filter(None, [id or model.id_column])]
+    table = with_named_index(as_table(rows, "rows"), [model.bag_column, id or model.id_column, *by])
+    totals = None if proportions is None else as_table(proportions, "proportions")
+    (result,) = _predictions(
+        model, [table.reset_index(drop=True)], totals, id, by, noisy, extrapolate
+    )
+    return result if by else result.set_axis(table.index)
+
+
+def _predictions(
+    model: TableModel,
+    batches: Iterable[pd.DataFrame],
+    totals: pd.DataFrame | None,
+    id: str | None = None,
+    by: Sequence[str] = (),
+    noisy: bool = False,
+    extrapolate: bool = False,
+) -> Iterator[pd.DataFrame]:
+    by = [*{column_key(name): name for name in by}.values()]
+    carried = by or [*filter(None, [id or model.id_column])]
     optional = [] if id or by else carried  # new rows may have no ids
-    bag = [model.bag_column] if proportions else []
-    scored = _scored(model, Path(rows), [*carried, *bag], optional)
-    if proportions:
-        scored = _conditioned(model, scored, Path(rows), Path(proportions), noisy)
+    bag = [] if totals is None else [model.bag_column]
+    scored = _scored(model, batches, [*carried, *bag], optional, extrapolate)
+    if totals is not None:
+        scored = _conditioned(model, scored, totals, noisy)
     if by:
         yield _rates(model, scored)
         return
     for kept, probabilities in scored:
-        prediction = pd.Index(model.classes).take(probabilities.argmax(axis=1))
-        named = _by_class(model, "probability", probabilities)
-        yield pd.concat(
-            [
-                kept.reset_index(drop=True),
-                named.assign(prediction=prediction)[["prediction", *named]],
-            ],
-            axis=1,
-        )
-
-
-def write_csv(tables: Iterable[pd.DataFrame], stream: IO[str], terminal: bool = False) -> None:
-    quoted = 0
-    for number, table in enumerate(tables):
-        table = table.rename(columns=for_spreadsheet)
-        for position, (_, column) in enumerate(table.items()):
-            if column.dtype.kind == "O" and column.astype("str").str.match("['=+@\t\r-]").any():
-                safe = column.astype("str").map(for_spreadsheet, "ignore")
-                quoted += int((safe.str.len() > column.str.len()).sum())
-                table.isetitem(position, safe)
-        text = table.to_csv(header=number == 0, index=False, lineterminator="\n")
-        stream.write(printable(text) if terminal else text)
-    if quoted:
-        say(f"{quoted:,} values got a leading ', or a spreadsheet would run them as formulas.")
+        result = _by_class(model, "probability", probabilities)
+        result.insert(0, "prediction", pd.Index(model.classes).take(probabilities.argmax(axis=1)))
+        yield pd.concat([kept.reset_index(drop=True), result], axis=1)
 
 
 def _scored(
-    model: TableModel, path: Path, carried: list[str], optional: list[str]
+    model: TableModel,
+    batches: Iterable[pd.DataFrame],
+    carried: list[str],
+    optional: list[str],
+    extrapolate: bool,
 ) -> Iterator[Scored]:
-    unseen: Counter[str] = Counter()
-    count, first, last, has_ids = 0, 0, 0, False
-    for typed, raw in read_batches(path, model.encoder.numbers):
-        present = set(map(column_key, raw))
+    reading, held, first = Reading(model.schema, extrapolate), [], None
+    for raw in batches:
+        present, source = set(map(column_key, raw)), source_of(raw)
         wanted = [name for name in carried if name not in optional or column_key(name) in present]
-        features = model.features(typed, path)
-        for name in model.encoder.levels:
-            unseen[name] += int((model.encoder.codes(features[name]) < 0).sum())
-        count, has_ids = count + len(raw), bool(wanted)
-        first, last = first or raw.index[0], raw.index[-1]
-        yield raw[[find_column(raw, name, path) for name in wanted]], model.predict_proba(features)
-    if not count:
-        raise InputError(f"{path} has no rows of data. Export it again.")
-    if not has_ids and (empty := last - first + 1 - count):
-        say(f"Skipped {empty:,} empty rows of {path}. To match predictions to rows, give --id.")
-    for name, rows in (+unseen).items():
-        say(f"In {rows:,} of {count:,} rows, {name!r} has a level that the model does not know.")
+        held.append((raw[find_columns(raw, wanted, source)], model.of_typed(reading.typed(raw))))
+        first = raw.index[0] if first is None else first
+        # A sorted file may only begin oddly, so rows wait until the doubt passes or is final.
+        if not reading.doubts():
+            yield from held
+            held.clear()
+    reading.finish(say)
+    yield from held
+    if not wanted and (empty := raw.index[-1] - first + 1 - reading.rows):
+        say(f"Skipped {empty:,} empty rows of {source}. To match predictions to rows, give --id.")
+    for name, rows in (+reading.unseen).items():
+        say(
+            f"In {rows:,} of {reading.rows:,} rows, {name!r} has a level that was rare or absent "
+            "in the fit."
+        )
 
 
 def _conditioned(
-    model: TableModel, scored: Iterator[Scored], rows: Path, proportions: Path, noisy: bool
+    model: TableModel, scored: Iterator[Scored], table: pd.DataFrame, noisy: bool
 ) -> Iterator[Scored]:
     """A bag may be spread over the file, so this holds each row's id, bag and probabilities."""
-    from llpbench.solvers.counts import count_posteriors
+    from llpbench.likelihood.conditioning import count_posteriors
 
-    tables, priors = zip(*scored, strict=True)
-    table, prior = pd.concat(tables), np.concatenate(priors)
-    bags = join(prior, bag_ids(table.iloc[:, -1], rows), rows, proportions, noisy)
-    bags.require_classes(model.classes)
-    if (
-        not noisy
-        and (
-            np.abs(bags.counts - bags.counts.round()) > ROUNDING * bags.sizes[:, None] + 1e-9
-        ).any()
-    ):
+    parts, priors = zip(*scored, strict=True)
+    rows = pd.concat(parts)
+    totals = read_totals(table, bag_ids(rows.iloc[:, -1]), noisy)
+    totals.require_classes(model.classes)
+    if not noisy and not totals.could_be_whole:
         raise InputError(
-            f"The shares in {proportions} cannot be those of the rows in {rows}: some give a "
-            "fraction of a row. Conditioning needs every row of each bag, or else --noisy."
+            f"The shares in {source_of(table)} cannot be those of the rows in {source_of(rows)}: "
+            "some give a fraction of a row. Conditioning needs every row of each bag, or else "
+            "--noisy."
         )
-    yield table.iloc[:, :-1], count_posteriors(prior, bags)
+    yield rows.iloc[:, :-1], count_posteriors(np.concatenate(priors), totals)
 
 
 def _rates(model: TableModel, scored: Iterator[Scored]) -> pd.DataFrame:
-    totals = None
+    sums = None
     for groups, probabilities in scored:
-        values = pd.DataFrame(probabilities, groups.index).assign(rows=1)
-        part = values.groupby(
-            [column.astype("str").fillna("") for _, column in groups.items()]
-        ).sum()
-        totals = part if totals is None else totals.add(part, fill_value=0)
-    assert totals is not None
-    rows = totals.pop("rows").astype(int)
-    rates = _by_class(model, "rate", totals.div(rows, axis=0).to_numpy())
-    return pd.concat(
-        [totals.index.to_frame(index=False), rows.reset_index(drop=True), rates], axis=1
-    )
+        keys = [named(cells).reset_index(drop=True) for _, cells in groups.items()]
+        part = pd.DataFrame(probabilities).assign(rows=1).groupby(keys).sum()
+        sums = part if sums is None else sums.add(part, fill_value=0)
+    assert sums is not None
+    spelt = sums.index.to_frame(index=False)
+    merged = [_one_spelling(model, spelt[name], sums.rows.to_numpy()) for name in spelt]
+    sums = sums.reset_index(drop=True).groupby(merged).sum()
+    rows = sums.pop("rows").astype(int)
+    rates = _by_class(model, "rate", sums.div(rows, axis=0).to_numpy())
+    return pd.concat([sums.index.to_frame(index=False), rows.reset_index(drop=True), rates], axis=1)
+
+
+def _one_spelling(model: TableModel, names: pd.Series, rows: Array) -> pd.Series:
+    """Each group's name as the model spells it, or else as most rows do."""
+    fitted = {column_key(column.name): column.levels for column in model.schema.used}
+    levels = fitted.get(column_key(names.name), [])
+    counts = pd.Series(rows).groupby(names).sum()
+    spellings = commonest_spellings([*counts.index], counts.to_numpy())
+    found = zip(spellings, positions_among(spellings, levels), strict=True)
+    merged = [levels[position] if position >= 0 else name for name, position in found]
+    return names.map(dict(zip(counts.index, merged, strict=True)))
 
 
 def _by_class(model: TableModel, name: str, values: Array) -> pd.DataFrame:

@@ -1,38 +1,43 @@
-"""Read a file of counts or shares for each bag, and join it to the rows."""
+"""Read a table of counts or shares for each bag, and join it to the rows."""
 
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Iterable
 
 import pandas as pd
 
-from llpbench.bags import ROUNDING, Bags, Matrix
-from llpbench.data.cells import Typer
-from llpbench.data.encoding import factorize, is_numeric
-from llpbench.data.readers import column_key, find_column, read_table
-from llpbench.errors import InputError, some
-from llpbench.solvers.noise import unrounded
+from llpbench.aggregates import ROUNDING, Totals
+from llpbench.errors import InputError, quoted
+from llpbench.features.cells import CellReader
+from llpbench.features.spellings import named
+from llpbench.io.tables import column_key, find_column, source_of
 
 _NOISY = " If the counts have noise added, say so with --noisy."
 
 
-def bag_ids(column: pd.Series, path: Path) -> pd.Series:
-    """The ids as text, by row number."""
-    codes, names = factorize(column)
-    ids = pd.Series(pd.Index(names, dtype="str").take(codes), column.index, name=column.name)
+def with_named_index(table: pd.DataFrame, wanted: Iterable[str | None]) -> pd.DataFrame:
+    """The table with a column for each wanted name that only its index has, as after a groupby."""
+    names = [name for name in wanted if name and name in table.index.names and name not in table]
+    return table.assign(**{name: table.index.get_level_values(name) for name in names})
+
+
+def bag_ids(column: pd.Series) -> pd.Series:
+    """The ids as text."""
+    ids = named(column)
     if (ids == "").any():
         raise InputError(
-            f"{path}, row {ids.index[ids == ''][0]}: {column.name!r} is empty. "
+            f"{source_of(column)}, row {ids.index[ids == ''][0]}: {column.name!r} is empty. "
             "Name the row's bag, or delete the row."
         )
+    ids.attrs = column.attrs
     return ids
 
 
-def join(X: Matrix, ids: pd.Series, rows_path: Path, path: Path, noisy: bool) -> Bags:
-    """The rows, whose bags are `ids`, with the proportions in the file at `path`."""
-    bag = str(ids.name)
-    table = read_table(path, text=[bag])
-    column = find_column(table, bag, path)
-    listed = bag_ids(table[column], path)
+def read_totals(table: pd.DataFrame, ids: pd.Series, noisy: bool) -> Totals:
+    """The totals of the rows whose bags are `ids`."""
+    path, rows_path = source_of(table), source_of(ids)
+    table = with_named_index(table, [ids.name])
+    table = table if table.index.is_unique else table.reset_index(drop=True)
+    column = find_column(table, ids.name, path)
+    listed = bag_ids(table[column])
     table = table.drop(columns=column)
 
     def require(right: pd.Series, complaint: Callable[[int], str]) -> None:
@@ -41,7 +46,7 @@ def join(X: Matrix, ids: pd.Series, rows_path: Path, path: Path, noisy: bool) ->
             wrong = right.index[~right]
             more = f" {len(wrong) - 1:,} more bags are like it." if len(wrong) > 1 else ""
             raise InputError(
-                f"{path}, row {wrong[0]}, bag {some([listed[wrong[0]]])}: "
+                f"{path}, row {wrong[0]}, bag {quoted([listed[wrong[0]]])}: "
                 f"{complaint(wrong[0])}{more}"
             )
 
@@ -49,35 +54,48 @@ def join(X: Matrix, ids: pd.Series, rows_path: Path, path: Path, noisy: bool) ->
     sizes = ids.value_counts(sort=False)
     unlisted, unused = sizes.index.difference(listed), listed[~listed.isin(sizes.index)]
     if len(unlisted):
-        spelt = f" It does have {some(unused, 3)}: ids must be spelt alike." if len(unused) else ""
+        spelt = (
+            f" It does have {quoted(unused, 3)}: ids must be spelt alike." if len(unused) else ""
+        )
         raise InputError(
-            f"{path} has no bag {some(unlisted)}, which {rows_path} names in row "
+            f"{path} has no bag {quoted(unlisted)}, which {rows_path} names in row "
             f"{ids.index[ids == unlisted[0]].min()}. Add it, or delete its rows.{spelt}"
         )
     require(
         listed.isin(sizes.index),
         lambda _: f"{rows_path} has no rows in it. Add them, or delete this row.",
     )
-    shares = _Shares(path, table, listed.map(sizes), rows_path, noisy, require).read()
-    bags = Bags.build(X, ids, shares.set_axis(listed))
-    return bags if noisy else unrounded(bags)
+    shares = _Shares(table, listed.map(sizes), rows_path, noisy, require).read()
+    totals = Totals.of(ids, shares.set_axis(listed))
+    return totals if noisy else totals.unrounded()
 
 
 class _Shares:
-    """The three layouts of the file, each turned into shares."""
+    """The three layouts of the table, each turned into shares."""
 
     def __init__(
         self,
-        path: Path,
         table: pd.DataFrame,
         sizes: pd.Series,
-        rows_path: Path,
+        rows_path: str,
         noisy: bool,
         require: Callable[[pd.Series, Callable[[int], str]], None],
     ) -> None:
-        self.path, self.table, self.sizes, self.rows_path = path, table, sizes, rows_path
-        self.noisy, self.require = noisy, require
+        self.path, self.table, self.sizes, self.rows_path = (
+            source_of(table),
+            table,
+            sizes,
+            rows_path,
+        )
+        self.noisy, self.require, self.reader = noisy, require, CellReader(table)
         self.named = {column_key(name): name for name in table}
+        # Columns without any number hold names, dates or notes.
+        self.amounts = {
+            name: pd.Series(parsed.any_values, table.index)
+            for name in table
+            if (parsed := self.reader.parse(table[name])) and parsed.kind == "number"
+            if pd.notna(parsed.any_values).any()
+        }
 
     def read(self) -> pd.DataFrame:
         sizes = self.sizes
@@ -85,6 +103,8 @@ class _Shares:
             self.named["size"] = self.named.pop("count")  # it counts all the rows
         for key in {"size", "total"} & set(self.named):
             self._require_size(self._numbers(self.named.pop(key)))
+        if single := {"count", "proportion"} & set(self.named):
+            self._require_no_classes_beside([self.named[key] for key in sorted(single)])
         if "count" in self.named:
             shares = self._counts(self.named["count"]) / sizes
             if "proportion" in self.named:
@@ -94,6 +114,21 @@ class _Shares:
         if "proportion" in self.named:
             return self._shares(self.named["proportion"]).to_frame()
         return self._by_class()
+
+    def _amounts_left(self) -> list[str]:
+        return [name for _, name in sorted(self.named.items()) if name in self.amounts]
+
+    def _require_no_classes_beside(self, single: list[str]) -> None:
+        """`count` may well be a bag's size, and `proportion` its share of all the rows."""
+        others = [name for name in self._amounts_left() if name not in single]
+        if len(others) < 2:
+            return
+        total = sum((self.amounts[name] for name in others), 0 * self.sizes)
+        if min((total / whole - 1).abs().median() for whole in (self.sizes, 1)) < 0.05:
+            raise InputError(
+                f"{self.path} has {quoted(single)}, but {quoted(others, 9)} add up like classes. "
+                "Keep only the columns that say how each bag's rows divide."
+            )
 
     def _require_size(self, stated: pd.Series) -> None:
         self.require(
@@ -105,21 +140,15 @@ class _Shares:
         )
 
     def _by_class(self) -> pd.DataFrame:
-        # A column without any number holds names or notes.
-        classes = [
-            name
-            for _, name in sorted(self.named.items())
-            if self.table[name].notna().any()
-            if is_numeric(self.table[name]) or self.table[name].str.match(r"[\d.,]+%?$").any()
-        ]
+        classes = self._amounts_left()
         if len(classes) < 2:
             raise InputError(
                 f"{self.path} needs a `proportion` column, a `count` column, or one column for "
-                f"each class. Besides the bags it has: {some(self.table) or 'nothing'}."
+                f"each class. Besides the bags it has: {quoted(self.table) or 'nothing'}."
             )
         totals = sum(map(self._numbers, classes), 0 * self.sizes)
         as_counts, as_shares = ((totals / whole - 1).abs().median() for whole in (self.sizes, 1))
-        listing = some(classes, 9)
+        listing = quoted(classes, 9)
         # Noise moves single totals, but not the typical one: that takes a wrong column.
         plausible = min(abs((totals / whole).median() - 1) for whole in (self.sizes, 1)) < 0.4
         excused, hint = self.noisy and plausible, _NOISY * bool(plausible)
@@ -145,7 +174,7 @@ class _Shares:
         return self._normalised(shares)
 
     def _numbers(self, name: str) -> pd.Series:
-        values = Typer(self.path).typed(self.table[[name]], (), [name])[name].astype(float)
+        values = pd.Series(self.reader.numbers(self.table[name]), self.table.index, name=name)
         self.require(values.notna(), lambda _: f"{name!r} is empty. Fill it in, or delete the bag.")
         return values
 

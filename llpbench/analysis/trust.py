@@ -11,9 +11,11 @@ import pandas as pd
 from scipy import stats
 
 from llpbench.analysis.model import TableModel
-from llpbench.bags import Array, Bags
-from llpbench.data.encoding import is_numeric, level_name
+from llpbench.arrays import Array
+from llpbench.bags import Bags
 from llpbench.errors import NoSignalError
+from llpbench.features.encoder import is_numeric
+from llpbench.features.spellings import level_name
 from llpbench.methods.base import CONSTANT, is_constant
 from llpbench.selection.scores import bag_errors
 from llpbench.selection.splits import fold_of_rows
@@ -104,7 +106,7 @@ def assess(model: TableModel, train: Train, bags: Bags, seed: int) -> Trust:
         chance_spread=np.sqrt(total * (n - 1) / (m - 1)),
         explained=between / total,
         drivers=_drivers(model, bags.X, np.random.default_rng(seed)),
-        constant=is_constant(model.predict_proba, bags.X),
+        constant=is_constant(model.of_typed, bags.X),
     )
 
 
@@ -123,7 +125,7 @@ def _held_out_errors(train: Train, bags: Bags, seed: int) -> tuple[Array, Array]
     for k in range(fold.max() + 1):
         kept, held = bags.take(np.flatnonzero(fold != k)), bags.take(np.flatnonzero(fold == k))
         with suppress(NoSignalError):
-            estimate = held.mean(train(kept).predict_proba(held.X))
+            estimate = held.mean(train(kept).of_typed(held.X))
             guesses = estimate, kept.counts.sum(axis=0) / len(kept.index)
             gaps = [bag_errors(guess, held) for guess in guesses]
             sizes, errors = np.r_[sizes, held.sizes], np.r_[errors, np.transpose(gaps)]
@@ -136,18 +138,18 @@ def _drivers(
     model: TableModel, table: pd.DataFrame, random: np.random.Generator
 ) -> list[tuple[str, float, str]]:
     sample = table.iloc[random.permutation(len(table))[:SAMPLE]].reset_index(drop=True)
-    before = model.predict_proba(sample)
+    before = model.of_typed(sample)
     names = list(sample)
     if len(names) > MOST_TRIED:  # categories, and the numbers that go most with the prediction
         with np.errstate(all="ignore"):
-            link = sample[model.encoder.numbers].corrwith(pd.Series(before[:, -1])).abs().fillna(0)
+            link = sample.select_dtypes("number").corrwith(pd.Series(before[:, -1])).abs().fillna(0)
         names = sorted(names, key=lambda name: -link.get(name, 1))[:MOST_TRIED]
 
     drivers = []
     for name in names:
         shuffled = sample.copy(deep=False)
         shuffled[name] = sample[name].array[random.permutation(len(sample))]
-        change = before - model.predict_proba(shuffled)
+        change = before - model.of_typed(shuffled)
         k = 1 if change.shape[1] == 2 else int(np.abs(change).sum(axis=0).argmax())
         effect = float(np.abs(change).sum(axis=1).mean() / 2)
         drivers.append((name, effect, _direction(sample[name], change[:, k], model.classes[k])))

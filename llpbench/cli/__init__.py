@@ -5,6 +5,7 @@ import gc
 import io
 import signal
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -46,6 +47,12 @@ def _options(
     pass
 
 
+def _say(message: str) -> None:
+    from llpbench.console import say
+
+    say(message)
+
+
 def main() -> None:
     """Exit with 0 when done, 1 if a job, a check or a write failed, and 2 on bad input."""
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -53,9 +60,9 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is like Ctrl-C
     atexit.register(gc.freeze)  # a last collection over all the libraries would take 0.4 s
     try:
-        app()
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _say(f"Warning: {message}")
+            app()
     except (InputError, OSError) as error:
-        from llpbench.console import say
-
-        say(f"Error: {error}")
+        _say(f"Error: {error}")
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -27,7 +27,7 @@ def list_(kind: Kind) -> None:
 
 
 def _datasets() -> list[list[str]]:
-    from llpbench.data.catalogue import catalogue, find_local
+    from llpbench.datasets.catalogue import catalogue, find_local
 
     rows = [["Name", "Shape", "Class counts", "Where", "Source; licence"]]
     for name, entry in catalogue().items():
@@ -63,8 +63,8 @@ def fetch(
 ) -> None:
     """Download datasets into the cache, by name or OpenML id, for later use offline."""
     from llpbench.console import say
-    from llpbench.data.catalogue import catalogue
-    from llpbench.data.datasets import Source
+    from llpbench.datasets.catalogue import catalogue
+    from llpbench.datasets.source import Source
 
     names = datasets or [name for name, entry in catalogue().items() if entry.openml]
     for name in names:

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
+from llpbench.cli.outputs import Force, check_output, is_report
 from llpbench.errors import InputError
 from llpbench.files import atomic, write_text
 from llpbench.text import printable
@@ -97,17 +98,20 @@ def report(
     ] = False,
     figures: Annotated[Path | None, Option(help="Also save the figures in this folder.")] = None,
     figure_format: FigureFormat = FigureFormat["pdf"],
+    force: Force = False,
 ) -> None:
     """Print a run's tables. The run may be partial, or still going."""
     from llpbench.console import say
+    from llpbench.experiment.results import OWN_FILES, Run, latest_run
     from llpbench.report.render import render
-    from llpbench.report.results import OWN_FILES, Run, latest_run
 
     done = Run.load(run_dir or latest_run())
     if out and out.name in OWN_FILES and out.resolve().parent == done.folder.resolve():
         raise InputError(f"{out} is part of the run. Give another --out.")
     if out and out.suffix.lower() in (".yaml", ".yml", ".pdf", ".png", ".xlsx", ".parquet", ".gz"):
         raise InputError(f"A report is text. End --out in .txt, {', '.join(_BY_SUFFIX)}.")
+    if out:
+        check_output(out, is_report, force)
     kind = format or _BY_SUFFIX.get(out.suffix.lower() if out else "", "text")
     options = {} if out else _terminal()
     text = render(
@@ -132,8 +136,8 @@ def report(
 def check(run_dir: RunFolder = None) -> None:
     """Test a run against the published numbers and our reference run."""
     from llpbench.console import say
+    from llpbench.experiment.results import Run, latest_run
     from llpbench.report import claims
-    from llpbench.report.results import Run, latest_run
 
     done = Run.load(run_dir or latest_run())
     verdicts = claims.check(done)

@@ -1,26 +1,22 @@
 """llpbench fit, predict and example."""
 
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from llpbench.cli.outputs import Force, check_output, is_model, is_predictions
 from llpbench.errors import InputError
 from llpbench.files import atomic
 from llpbench.text import printable
 
 Rows = Annotated[Path, Argument(help="A file with one row for each individual.")]
+Encoding = Annotated[str, Option(metavar="NAME", help="Of the text files, such as cp1252.")]
 Noisy = Annotated[
     bool, Option("--noisy", help="The counts have noise added, and may be out of range.")
 ]
-
-
-def _check_output(out: Path, *inputs: Path | None) -> None:
-    if out.is_dir():
-        raise InputError(f"{out} is a folder. Give --out a file name.")
-    if out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
-        raise InputError(f"{out} is an input, and would be overwritten. Give another --out.")
 
 
 def fit(
@@ -42,14 +38,26 @@ def fit(
     categorical: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="A column whose numbers are codes.")
     ] = None,
+    numeric: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="A column of numbers to use, whatever it looks like."),
+    ] = None,
     noisy: Noisy = False,
     seed: Annotated[int, Option(min=0, max=2**31)] = 0,
+    encoding: Encoding = "utf-8",
+    force: Force = False,
 ) -> None:
     """Train a classifier of rows from their bags' proportions, and say how far to trust it."""
-    _check_output(out, rows, proportions)
+    check_output(out, is_model, force, rows, proportions)
     from llpbench.analysis.fit import fit_files
-    from llpbench.analysis.modelfile import save
     from llpbench.console import say
+    from llpbench.modelfile.archive import save
+
+    def save_early(model: object) -> None:
+        """So that an interrupted test loses no fit. A pipe can be written only once."""
+        if out.is_file() or not out.exists():
+            with warnings.catch_warnings(action="ignore"):
+                save(model, out)
 
     model, trust = fit_files(
         rows,
@@ -61,6 +69,9 @@ def fit(
         categorical=categorical or (),
         noisy=noisy,
         seed=seed,
+        numeric=numeric or (),
+        encoding=encoding,
+        before_test=save_early,
     )
     save(model, out)
     print(printable(str(trust)))
@@ -83,23 +94,38 @@ def predict(
         list[str] | None, Option(metavar="COLUMN", help="Give rates by subgroup, not a line a row.")
     ] = None,
     noisy: Noisy = False,
+    extrapolate: Annotated[
+        bool, Option("--extrapolate", help="Go on though a column is unlike that of the fit.")
+    ] = False,
+    encoding: Encoding = "utf-8",
+    force: Force = False,
 ) -> None:
     """Predict each row's class, or the rates in subgroups, as CSV."""
     if out:
-        _check_output(out, model, rows, proportions)
+        check_output(out, is_predictions, force, model, rows, proportions)
         if out.suffix.lower() in (".parquet", ".xlsx", ".gz", ".bz2", ".xz", ".zip"):
             raise InputError("Predictions are plain CSV. End --out in .csv.")
     from llpbench.analysis.model import TableModel
-    from llpbench.analysis.modelfile import load
-    from llpbench.analysis.predict import predict_file, write_csv
+    from llpbench.analysis.predict import predict_file
     from llpbench.console import say
+    from llpbench.io.writers import write_csv
+    from llpbench.modelfile.archive import load
 
     loaded = load(model)
     if not isinstance(loaded, TableModel):
         raise InputError(f"{model} holds a bare estimator. Open it in Python, with llpbench.load.")
     if loaded.warning:
         say(f"Warning from fit: {loaded.warning}")
-    tables = predict_file(loaded, rows, proportions=proportions, id=id, by=by or (), noisy=noisy)
+    tables = predict_file(
+        loaded,
+        rows,
+        proportions=proportions,
+        id=id,
+        by=by or (),
+        noisy=noisy,
+        extrapolate=extrapolate,
+        encoding=encoding,
+    )
     if out:
         with atomic(out) as temporary, temporary.open("w", encoding="utf-8", newline="") as stream:
             write_csv(tables, stream)

@@ -7,14 +7,15 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from llpbench.data.bagging import BaggingSpec
-from llpbench.data.datasets import Listed, Source, Strict
-from llpbench.data.encoding import Scaling
+from llpbench.datasets.bagging import BaggingSpec
+from llpbench.datasets.source import Source
 from llpbench.errors import InputError, suggest
 from llpbench.experiment import yaml_file
+from llpbench.experiment.report_settings import ReportSettings
+from llpbench.features.encoder import Scaling
 from llpbench.files import shipped_configs
 from llpbench.methods.names import METHODS, Method
-from llpbench.report.settings import ReportSettings
+from llpbench.strict import Listed, Strict
 
 # A dataset or a method may be given by its name alone.
 Named = BeforeValidator(lambda value: {"name": value} if isinstance(value, str) else value)

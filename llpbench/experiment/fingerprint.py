@@ -10,18 +10,11 @@ from pathlib import Path
 
 from llpbench import __version__
 from llpbench.files import PACKAGE
+from llpbench.io.streams import split_part
 
 _LIBRARIES = ["numpy", "scipy", "pandas", "scikit-learn", "numba", "lightgbm"]
-_COMPUTING_CODE = [
-    "bags.py",
-    "data/**/*.py",
-    "solvers/**/*.py",
-    "methods/**/*.py",
-    "selection/**/*.py",
-    "experiment/folds.py",
-    "experiment/job.py",
-    "experiment/metrics.py",
-]
+# Any other code counts, at any depth, so a new package cannot be forgotten.
+_NOT_COMPUTING = {"analysis", "cli", "modelfile", "report", "shipped"}
 
 
 def digest(*parts: object) -> str:
@@ -38,7 +31,8 @@ def of_files(paths: Iterable[Path]) -> str:
 
 def of_data(path: Path) -> str:
     if not path.is_dir():
-        return of_files([path])
+        file, part = split_part(path)
+        return digest(of_files([file]), part)
     files = sorted(path.rglob("*"))  # the names of image folders are the labels
     return digest(of_files(files), [file.relative_to(path).as_posix() for file in files])
 
@@ -50,7 +44,9 @@ def versions() -> dict[str, str]:
 
 @cache
 def of_own_code() -> str:
-    return digest(versions(), of_files(p for code in _COMPUTING_CODE for p in PACKAGE.glob(code)))
+    files = PACKAGE.rglob("*.py")
+    computing = (file for file in files if file.relative_to(PACKAGE).parts[0] not in _NOT_COMPUTING)
+    return digest(versions(), of_files(computing))
 
 
 def environment() -> dict[str, object]:

@@ -12,12 +12,13 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import StratifiedKFold
 
-from llpbench.bags import Array, Bags, Matrix
-from llpbench.data.bagging import Bagging
-from llpbench.data.datasets import Dataset
-from llpbench.data.encoding import Encoder, Scaling
+from llpbench.arrays import Array, Matrix
+from llpbench.bags import Bags
+from llpbench.datasets.bagging import Bagging
+from llpbench.datasets.source import Dataset
 from llpbench.experiment import metrics
 from llpbench.experiment.config import Split
+from llpbench.features.encoder import Encoder, Scaling
 
 
 def seed_from(*names: object) -> int:
@@ -77,12 +78,12 @@ class Fold:
 
     def bags(self, X: Matrix) -> Bags:
         """What an LLP method sees."""
-        return Bags(X, self._index, self._proportions, self._classes)
+        return Bags(self._index, self._proportions, self._classes, X)
 
     def labelled_rows(self, X: Matrix) -> Bags:
         """What a supervised ceiling sees: a bag for each row."""
         labels = np.eye(len(self._classes))[self.train_labels]
-        return Bags(X, np.arange(len(labels)), labels, self._classes)
+        return Bags(np.arange(len(labels)), labels, self._classes, X)
 
     @cached_property
     def description(self) -> dict[str, float]:

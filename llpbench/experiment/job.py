@@ -16,7 +16,8 @@ from typing import Any
 import joblib
 import numpy as np
 
-from llpbench.bags import Array, Bags, Matrix
+from llpbench.arrays import Array, Matrix
+from llpbench.bags import Bags
 from llpbench.errors import ConstantModelWarning, InputError
 from llpbench.experiment import metrics
 from llpbench.experiment.config import MethodSpec, Protocol, Split

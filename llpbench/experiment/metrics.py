@@ -3,7 +3,8 @@
 import numpy as np
 from sklearn.utils.extmath import row_norms
 
-from llpbench.bags import Array, Bags
+from llpbench.arrays import Array
+from llpbench.bags import Bags
 
 
 def auc(labels: Array, scores: Array) -> float:

@@ -13,9 +13,8 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from llpbench.data.bagging import Bagging
-from llpbench.data.datasets import Dataset, Source, load
-from llpbench.data.readers import column_key, find_column
+from llpbench.datasets.bagging import Bagging
+from llpbench.datasets.source import Dataset, Source, load
 from llpbench.errors import InputError, UnavailableError, suggest
 from llpbench.experiment import fingerprint, plugins, yaml_file
 from llpbench.experiment.config import (
@@ -28,9 +27,10 @@ from llpbench.experiment.config import (
 )
 from llpbench.experiment.folds import FoldId, seed_from
 from llpbench.experiment.job import Job, Row
+from llpbench.experiment.results import matching
+from llpbench.files import PUBLISHED
+from llpbench.io.tables import column_key, find_column
 from llpbench.methods.adapter import Learner, grid_points
-from llpbench.report import published
-from llpbench.report.results import matching
 
 MOST_JOBS = 1_000_000
 MOST_GRID_POINTS = 100_000
@@ -103,7 +103,7 @@ class Plan:
     def _check_report(self) -> None:
         report, methods = self.config.report, [spec.name for spec in self.config.methods]
         named: list[tuple[yaml_file.Place, str | None, list[str]]] = [
-            (("published",), report.published, list(published.catalogue()))
+            (("published",), report.published, [path.stem for path in PUBLISHED.glob("*.csv")])
         ]
         for j, figure in enumerate(report.figures or []):
             named.append((("figures", j), figure.relative_to, methods))
@@ -127,7 +127,8 @@ class Plan:
             grid = grid_points(method.grid)
             Learner(cls, dict(method.params)).check(grid)
             Learner(cls, {**method.params, **spec.search.params}).check(grid[:1])
-        self.ceilings += [spec.name] * getattr(cls, "supervised", False)
+        if getattr(cls, "supervised", False):
+            self.ceilings.append(spec.name)
         return fingerprint.digest(
             spec, method, fingerprint.of_files(files), fingerprint.of_own_code()
         )

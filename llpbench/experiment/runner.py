@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from collections import Counter
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,7 +18,7 @@ from llpbench.files import RUNS
 if TYPE_CHECKING:
     from llpbench.experiment.job import Row
     from llpbench.experiment.plan import Plan, Task
-    from llpbench.report.results import Run
+    from llpbench.experiment.results import Run
 
 
 def run(
@@ -42,15 +42,15 @@ def run(
 
         from llpbench.experiment import cluster, store
         from llpbench.experiment.progress import shown
+        from llpbench.experiment.results import Run
         from llpbench.experiment.schedule import Schedule
-        from llpbench.report.results import Run
 
         plan, folder = _plan(config, out, only, fetch=True)
         client = scheduler and stack.enter_context(cluster.connect(scheduler))
         todo = _missing(plan, _kept(plan, folder))
         plan.stage(todo, staging)
         stack.enter_context(store.locked(folder))
-        rows = _kept(plan, folder)  # again: another run may have ended before the lock
+        rows = _kept(plan, folder, say)  # again: another run may have ended before the lock
         todo = [task for task in todo if task.key not in rows]
 
         if archive := store.begin(folder, _manifest(plan), _current(plan, rows)):
@@ -93,21 +93,26 @@ def dry_run(
 
 def _plan(config: str | Path, out: str | Path | None, only: Any, fetch: bool) -> tuple[Plan, Path]:
     from llpbench.experiment.plan import Plan
+    from llpbench.experiment.store import require_ours
 
     only = {
         key: [*map(str, values)] if isinstance(values, list | tuple) else [str(values)]
         for key, values in (only or {}).items()
     }
     plan = Plan(config, only, say, fetch)
-    return plan, Path(out or RUNS / plan.config.name)
+    require_ours(folder := Path(out or RUNS / plan.config.name))
+    return plan, folder
 
 
-def _kept(plan: Plan, folder: Path) -> dict[str, Row]:
-    """The stored results, without the failures that are now to be tried again."""
-    from llpbench.experiment.store import stored_rows
+def _kept(plan: Plan, folder: Path, say: Callable[[str], object] = str) -> dict[str, Row]:
+    """The latest stored results that still hold, without the failures to be tried again."""
+    from llpbench.experiment.store import read_journal
 
+    stored, damaged = read_journal(folder)
     wanted = {task.key for task in plan.tasks if task.wanted}
-    rows = stored_rows(folder, plan.still_holds)
+    rows = {row["key"]: row for row in stored if plan.still_holds(row)}
+    if damaged and wanted - rows.keys() - {""}:
+        say(f"{damaged:,} lines of the journal in {folder} are damaged. Their jobs run again.")
     return {key: row for key, row in rows.items() if row["status"] != "failed" or key not in wanted}
 
 

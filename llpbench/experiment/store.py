@@ -1,14 +1,15 @@
-"""Write a run folder. `llpbench.report.results` describes the format and reads it.
+"""Write a run folder. `llpbench.experiment.results` describes the format and reads it.
 
 The journal is the record: every result ever computed here, under its fingerprint. It is only
 appended to, and a torn line is passed over. results.csv shows the part that fits today's config.
 """
 
+import codecs
 import csv
 import errno
 import io
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -19,22 +20,61 @@ from filelock import FileLock, Timeout
 from llpbench.console import say
 from llpbench.errors import InputError
 from llpbench.experiment.job import Row
+from llpbench.experiment.results import (
+    CELL,
+    COLUMNS,
+    FORMAT,
+    JOURNAL,
+    MANIFEST,
+    NUMBERS,
+    RESULTS,
+    SCORED,
+    read_manifest,
+)
 from llpbench.files import write_text
-from llpbench.report.results import COLUMNS, FORMAT, JOURNAL, MANIFEST, RESULTS, read_manifest
 from llpbench.text import for_spreadsheet
 
 _NO_LOCKS = errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOTSUP, errno.EINVAL
 
 
-def stored_rows(folder: Path, holds: Callable[[Row], bool]) -> dict[str, Row]:
-    """The latest result of each job in the journal that still holds, by key."""
-    rows = {}
+def read_journal(folder: Path) -> tuple[list[Row], int]:
+    """The results, oldest first, and the number of damaged lines."""
+    rows, damaged = [], 0
     with suppress(FileNotFoundError), (folder / JOURNAL).open("rb") as journal:
-        for line in journal:
-            with suppress(ValueError, KeyError, TypeError, AttributeError):
-                if holds(row := json.loads(line)):
-                    rows[row["key"]] = row
-    return rows
+        for line in filter(bytes.strip, journal):
+            try:
+                rows.append(_checked(json.loads(line)))
+            except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+                damaged += 1
+    return rows, damaged
+
+
+def _checked(row: Row) -> Row:
+    texts = [row[name] for name in (*CELL, "method", "key")] + [*row.get("imports", {}).values()]
+    numbers = [row["repeat"], row["fold"], *(row.get(name, 0) for name in NUMBERS)]
+    if row["status"] in SCORED:
+        numbers += [row["accuracy"], row["fit_seconds"]]
+    elif row["status"] != "failed":
+        raise ValueError
+    if {*map(type, texts)} != {str} or not {*map(type, numbers)} <= {int, float}:
+        raise TypeError
+    return row
+
+
+def require_ours(folder: Path) -> None:
+    """Refuse a folder in which a run would replace another tool's files."""
+    starts = {MANIFEST: b'{"format":', RESULTS: b"dataset,bagging,", JOURNAL: b'{"dataset":'}
+    ours = {}
+    for name, start in starts.items():
+        with suppress(FileNotFoundError, NotADirectoryError), (folder / name).open("rb") as file:
+            if head := b"".join(file.read(100).removeprefix(codecs.BOM_UTF8).split()):
+                ours[name] = head.startswith(start)
+    with suppress(OSError, ValueError, RecursionError):  # whole JSON is not ours but damaged
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        ours[MANIFEST] = isinstance(manifest, dict) and {"format", "cells"} <= manifest.keys()
+        ours = ours if ours[MANIFEST] else {MANIFEST: False}
+    if ours and not any(ours.values()):
+        raise InputError(f"{folder / min(ours)} is not from llpbench. Give another --out.")
 
 
 @contextmanager
@@ -62,10 +102,6 @@ def begin(folder: Path, manifest: dict[str, Any], rows: list[Row]) -> Path | Non
     """Start results.csv from the rows that are reused. If that would drop a result, the old
     files are first copied to a folder of their own, which is returned."""
     read_manifest(folder, damaged_ok=True)  # refuses a newer format
-    if (folder / RESULTS).exists() and not any(
-        (folder / own).exists() for own in (MANIFEST, JOURNAL)
-    ):
-        raise InputError(f"{folder / RESULTS} is not from llpbench. Give another --out.")
     archive = None
     if _holds_other_results(folder / RESULTS, {row.get("key") for row in rows}):
         archive = folder / "superseded" / f"{datetime.now():%Y%m%d-%H%M%S-%f}"

@@ -14,6 +14,8 @@ M = TypeVar("M", bound=BaseModel)
 Place = Sequence[str | int]
 
 MOST_BYTES = 1_000_000
+MOST_VALUES = 500_000  # with every alias spelt out
+DEEPEST = 30
 
 
 class _Loader(yaml.SafeLoader):
@@ -47,6 +49,7 @@ def load(path: Path, model: type[M], **defaults: Any) -> M:
     try:
         if path.stat().st_size > MOST_BYTES:
             raise InputError(f"{path} is too large to be a config. Is it a data file?")
+        _require_small(path)
         content = yaml.load(path.read_bytes(), _Loader)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
@@ -65,6 +68,25 @@ def load(path: Path, model: type[M], **defaults: Any) -> M:
         problems = sorted(error.errors(), key=lambda one: one["type"] != "extra_forbidden")
         lines = [mistake(path, one["loc"], _explain(model, one)) for one in problems[:10]]
         raise InputError("\n".join(lines)) from None
+
+
+def _require_small(path: Path) -> None:
+    """A few aliases of aliases can stand for billions of values. Events can be counted first."""
+    values, sizes = 0, dict[str | None, int]()
+    opened: list[tuple[str | None, int]] = []  # each open collection's anchor, and `values` there
+    for event in yaml.parse(path.read_bytes(), _Loader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, values))
+            sizes[event.anchor] = MOST_VALUES  # an alias inside its own anchor has no end
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor] = values - before
+        values += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if values > MOST_VALUES or len(opened) > DEEPEST:
+            raise InputError(
+                f"{path} is too complex. A config may nest {DEEPEST} deep, and hold "
+                f"{MOST_VALUES:,} values once its aliases are spelt out."
+            )
 
 
 def mistake(path: Path, place: Place, message: str) -> str:

@@ -12,11 +12,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from llpbench.bags import Array, Bags, Matrix
+from llpbench.arrays import Array, Matrix
+from llpbench.bags import Bags
 from llpbench.errors import InputError, suggest
-from llpbench.methods.base import LLPClassifier, Params, ScaleSensitive
+from llpbench.methods.base import LLPClassifier, Params
 
 MOST_DENSE = 200_000_000  # entries that are made dense for a class that does not say it takes CSR
+# For our estimators, since the rows that they get here are read, checked and scaled already.
+PREPARED = {"rescale": False, "numeric": True, "extrapolate": True}
 SCORERS = "decision_function", "predict_proba"
 
 
@@ -39,8 +42,8 @@ class Learner:
 
     def make(self, point: Params) -> Any:
         offered: Params = {"random_state": self.seed}
-        if self._is_a(ScaleSensitive):  # the caller's encoder has scaled the rows as was asked
-            offered["rescale"] = False
+        if self._is_a(LLPClassifier):
+            offered |= PREPARED
         known = inspect.signature(self.cls).parameters
         return self.cls(**{k: v for k, v in offered.items() if k in known} | self.params | point)
 

@@ -33,8 +33,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 from threadpoolctl import ThreadpoolController
 
-from llpbench.bags import Array, Bags, Matrix, Proportions
-from llpbench.errors import ConstantModelWarning, InputError, ScaleWarning, some
+from llpbench.aggregates import Proportions, in_pandas
+from llpbench.arrays import Array, Matrix
+from llpbench.bags import Bags, require_paired
+from llpbench.errors import ConstantModelWarning, InputError, ScaleWarning, quoted
 from llpbench.methods import sklearn_guard
 from llpbench.methods.rescaling import Rescaling
 
@@ -79,13 +81,18 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
     """A classifier of rows, trained on the class proportions of bags.
 
     A subclass implements `_fit` and `_scores`. Fitted attributes end in an underscore, and hold
-    only what a model file can store: see `llpbench.analysis.modelfile`.
+    only what a model file can store: see `llpbench.modelfile`.
     """
 
     encodes: ClassVar[bool] = False  # takes a raw DataFrame, and does its own encoding
     supervised: ClassVar[bool] = False  # a ceiling: experiments give it one bag for each row
     calibrated: ClassVar[bool] = False  # a bag's mean probability estimates its proportion
     takes_sparse: ClassVar[bool] = True
+
+    @property
+    def holds_rows(self) -> bool:
+        """Whether the fitted model keeps training rows, as one with an RBF kernel must."""
+        return hasattr(self, "landmarks_")
 
     def _fit(self, bags: Bags) -> None:
         raise NotImplementedError
@@ -145,8 +152,9 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba_given(self, X: Matrix, bags: ArrayLike, proportions: Proportions) -> Array:
         """(m, K) posteriors of rows whose bags' proportions are known. X must hold whole bags."""
-        from llpbench.solvers.counts import count_posteriors
+        from llpbench.likelihood.conditioning import count_posteriors
 
+        require_paired(X, bags)
         prior = self.predict_proba(X)
         given = Bags.build(prior, bags, proportions)
         given.require_classes(self.classes_)
@@ -163,8 +171,8 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
         foreign = ~pd.Series(labels.tolist(), dtype=object).isin(self.classes_.tolist())
         if foreign.mean() > 0.1:  # a few may be of a rare class that no bag held
             raise InputError(
-                f"score needs true labels, but y holds {some(pd.unique(labels[foreign]), 3)}, and "
-                f"the classes are {some(self.classes_)}. {sklearn_guard.REMEDY}"
+                f"score needs true labels, but y holds {quoted(pd.unique(labels[foreign]), 3)}, "
+                f"and the classes are {quoted(self.classes_)}. {sklearn_guard.REMEDY}"
             )
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
@@ -182,6 +190,7 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
     def checked_bags(self, X: Matrix, bags: ArrayLike, proportions: Proportions) -> Bags:
         """The arguments of `fit`, validated and joined."""
         sklearn_guard.refuse_scoring_against(bags)
+        require_paired(X, bags)
         checked = Bags.build(self._checked_rows(X, reset=True), bags, proportions)
         checked.require_signal()
         return checked
@@ -198,6 +207,7 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
 
     def _checked_rows(self, X: Matrix, reset: bool) -> Matrix:
         """Finite float64 rows: a C-ordered array, or CSR with sorted indices."""
+        X = in_pandas(X)
         if isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_") and not reset:
             X = X[self.feature_names_in_] if set(self.feature_names_in_) <= set(X.columns) else X
         try:

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve, get_blas_funcs
 from sklearn.utils import gen_batches
 
-from llpbench.bags import Array, Bags, Matrix
+from llpbench.arrays import Array, Matrix
+from llpbench.bags import Bags
 from llpbench.errors import InputError
 from llpbench.methods.base import Count, Positive, ScaleSensitive, Seed, estimator
 

@@ -47,29 +47,37 @@ _AMM_STARTS: dict[str, tuple[str, dict[str, Any], Grid]] = {
 
 _COST, _EPS = [0.1, 1, 10], [0, 0.01, 0.1]
 _SVMS: dict[str, tuple[str, str, Grid, float]] = {
-    "InvCal": ("invcal:InvCal", "inverse calibration", {"Cp": _COST, "eps": _EPS}, 1),
+    "InvCal": ("svm.invcal:InvCal", "inverse calibration", {"Cp": _COST, "eps": _EPS}, 1),
     "alter-pSVM": (
-        "alter_psvm:AlterPSVM",
+        "svm.alter:AlterPSVM",
         "proportion-SVM by alternation",
         {"C": _COST, "Cp": [100, 10, 1]},  # of equals, the one that heeds the proportions most
         100,
     ),
-    "conv-pSVM": ("conv_psvm:ConvPSVM", "proportion-SVM, relaxed", {"C": _COST, "eps": _EPS}, 30),
+    "conv-pSVM": ("svm.conv:ConvPSVM", "proportion-SVM, relaxed", {"C": _COST, "eps": _EPS}, 30),
 }
 _RBF, _WIDTHS = {"kernel": "rbf"}, [0.01, 0.1, 1]
 _RIDGE: Grid = {"lam": [0.1, 1, 10, 100]}
 _STRONG_RIDGE: Grid = {"lam": [10, 100, 1000, 10_000]}  # EasyLLP's labels lie far outside 0..1
 
 METHODS: dict[str, Method] = {
-    "Oracle": Method(_own("mean_map:Oracle"), "logistic regression on true labels", grid=_LAM),
-    "EMM": Method(_own("mean_map:EMM"), "mean label x mean row: ignores the bags", grid=_LAM),
-    "MM": Method(_own("mean_map:MeanMap"), "mean map", grid=_LAM),
-    "LMM_G": Method(_own("mean_map:LMM"), "Laplacian mean map, Gaussian similarity", grid=_G),
-    "LMM_Gs": Method(_own("mean_map:LMM"), "LMM_G with its width tuned", grid=_GS),
-    "LMM_nc": Method(_own("mean_map:LMM"), "LMM with the normalised association", _NC, _G),
+    "Oracle": Method(
+        _own("mean_map.estimators:Oracle"), "logistic regression on true labels", grid=_LAM
+    ),
+    "EMM": Method(
+        _own("mean_map.estimators:EMM"), "mean label x mean row: ignores the bags", grid=_LAM
+    ),
+    "MM": Method(_own("mean_map.estimators:MeanMap"), "mean map", grid=_LAM),
+    "LMM_G": Method(
+        _own("mean_map.estimators:LMM"), "Laplacian mean map, Gaussian similarity", grid=_G
+    ),
+    "LMM_Gs": Method(_own("mean_map.estimators:LMM"), "LMM_G with its width tuned", grid=_GS),
+    "LMM_nc": Method(
+        _own("mean_map.estimators:LMM"), "LMM with the normalised association", _NC, _G
+    ),
     **{
         f"AMM{mode}_{suffix}": Method(
-            _own("amm:AMM"),
+            _own("mean_map.amm:AMM"),
             f"alternating mean map, {labels} labels, from {start}",
             {"mode": mode, **params},
             grid,
@@ -83,13 +91,25 @@ METHODS: dict[str, Method] = {
         for name, (path, about, grid, effort) in _SVMS.items()
     },
     "LLP-ELM": Method(_own("elm:LLPELM"), "extreme learning machine on bag sums", effort=20),
-    "PropMatch": Method(_own("bag_losses:PropMatch"), "proportion matching", {}, _RIDGE, 10),
-    "EasyLLP": Method(_own("easy_llp:EasyLLP"), "debiased soft labels", {}, _STRONG_RIDGE),
-    "BagRidge": Method(_own("bag_ridge:BagRidge"), "Bayesian regression on the bag means"),
-    "CountLinear": Method(_own("bag_losses:CountLinear"), "count likelihood", {}, _RIDGE, 20),
-    "CountBoost": Method(_own("boosted:CountBoost"), "LightGBM on the count likelihood", effort=40),
-    "OracleBoost": Method(_own("boosted:OracleBoost"), "LightGBM on true labels", effort=5),
-    "auto": Method(_own("auto:AutoLLP"), "raw tables and any bags, nothing to tune", effort=30),
+    "PropMatch": Method(
+        _own("baselines.bag_losses:PropMatch"), "proportion matching", {}, _RIDGE, 10
+    ),
+    "EasyLLP": Method(_own("mean_map.easy_llp:EasyLLP"), "debiased soft labels", {}, _STRONG_RIDGE),
+    "BagRidge": Method(
+        _own("baselines.bag_ridge:BagRidge"), "Bayesian regression on the bag means"
+    ),
+    "CountLinear": Method(
+        _own("baselines.bag_losses:CountLinear"), "count likelihood", {}, _RIDGE, 20
+    ),
+    "CountBoost": Method(
+        _own("trees.estimators:CountBoost"), "LightGBM on the count likelihood", effort=40
+    ),
+    "OracleBoost": Method(
+        _own("trees.estimators:OracleBoost"), "LightGBM on true labels", effort=5
+    ),
+    "auto": Method(
+        _own("auto.estimator:AutoLLP"), "raw tables and any bags, nothing to tune", effort=30
+    ),
 }
 METHODS |= {
     f"{name}-rbf": Method(

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.sparsefuncs import mean_variance_axis, min_max_axis
 
-from llpbench.bags import Array, Matrix
+from llpbench.arrays import Array, Matrix
 
 # What a scaled feature can look like, whether it is standardised or mapped onto a range.
 LARGEST_MEAN, LARGEST_SD, NARROWEST_RANGE = 10, 5, 0.1

@@ -7,10 +7,11 @@ from typing import Annotated, Any, Literal, NamedTuple
 import pandas as pd
 import yaml
 
-from llpbench.data.datasets import Listed, Strict
+from llpbench.experiment.report_settings import Metric
+from llpbench.experiment.results import CELL, JOB, SCORES, Run, matching
+from llpbench.files import PUBLISHED
 from llpbench.report import published, stats
-from llpbench.report.results import CELL, JOB, SCORES, Run, matching
-from llpbench.report.settings import Metric
+from llpbench.strict import Listed, Strict
 
 Patterns = Annotated[list[str], Listed]
 STATUSES = HELD, NOT_SHOWN, KNOWN_GAP, FAILED, NOT_RUN = (
@@ -66,7 +67,7 @@ class Verdict(NamedTuple):
 
 def check(run: Run) -> list[Verdict]:
     """A verdict for each claim about the run, and each method that the claim covers."""
-    listed = yaml.safe_load((published.PUBLISHED / "claims.yaml").read_text("utf-8"))
+    listed = yaml.safe_load((PUBLISHED / "claims.yaml").read_text("utf-8"))
     claims = [Claim(**fields) for fields in listed]
     reference = published.reference(run.name)
     whole = reference or run  # says which cells and methods a complete run has

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from llpbench.report.grid import Grid
+from llpbench.report.table import Table
 
 WIDTH, HEIGHT = 175, 48  # characters and rows that stay readable on one page
 LONGEST_NOTE = 400
@@ -53,44 +53,46 @@ def escape(text: str) -> str:
     return re.sub(r"(?<=, )-(?=\d)", "$-$", plain)
 
 
-def latex(title: str, grids: list[Grid], standalone: bool) -> str:
-    tables = [
-        _table(f"{title}. {grid.title}", piece, number, "!ht" if standalone else "tp")
-        for grid in grids
-        for number, piece in enumerate(grid.pieces(WIDTH, HEIGHT))
+def latex(title: str, tables: list[Table], standalone: bool) -> str:
+    pieces = [
+        _table(f"{title}. {table.title}", piece, number, "!ht" if standalone else "tp")
+        for table in tables
+        for number, piece in enumerate(table.pieces(WIDTH, HEIGHT))
     ]
     if standalone:  # LaTeX can hold only so many tables that wait for a page
-        body = "".join(table + "\\clearpage\n" * (j % 10 == 9) for j, table in enumerate(tables))
+        body = "".join(
+            piece + ("\\clearpage\n" if j % 10 == 9 else "") for j, piece in enumerate(pieces)
+        )
         return _PREAMBLE + body + "\\end{document}\n"
-    return "% Needs \\usepackage{booktabs,graphicx}\n" + "\n".join(tables)
+    return "% Needs \\usepackage{booktabs,graphicx}\n" + "\n".join(pieces)
 
 
-def _table(caption: str, grid: Grid, number: int, placement: str) -> str:
-    labels, lines = len(grid.label_names), [r"\toprule"]
-    if grid.groups:
+def _table(caption: str, table: Table, number: int, placement: str) -> str:
+    labels, lines = len(table.label_names), [r"\toprule"]
+    if table.groups:
         heads, rules, first = [""] * labels, "", labels + 1
-        for name, span in grid.groups:
+        for name, span in table.groups:
             heads.append(rf"\multicolumn{{{span}}}{{c}}{{{escape(name)}}}")
             rules += rf"\cmidrule(lr){{{first}-{first + span - 1}}}" if name else ""
             first += span
         lines += [_row(heads), rules]
-    lines.append(_row([*map(escape, [*grid.label_names, *(c.name for c in grid.columns)])]))
-    for block in grid.blocks:
+    lines.append(_row([*map(escape, [*table.label_names, *(c.name for c in table.columns)])]))
+    for block in table.blocks:
         lines.append(r"\midrule")
         for names, cells in block:
             values = [
                 rf"\textbf{{{escape(text)}}}" if bold else escape(text) for text, bold in cells
             ]
             lines.append(_row([*map(escape, names), *values]))
-    notes = " ".join(note[:LONGEST_NOTE] for note in grid.notes)
+    notes = " ".join(note[:LONGEST_NOTE] for note in table.notes)
     return "\n".join(
         [
             rf"\begin{{table}}[{placement}]",
-            rf"\centering\small\setlength{{\tabcolsep}}{{{2 if len(grid.columns) > 15 else 4}pt}}"
-            + r"\addtocounter{table}{-1}" * (number > 0),
+            rf"\centering\small\setlength{{\tabcolsep}}{{{2 if len(table.columns) > 15 else 4}pt}}"
+            + (r"\addtocounter{table}{-1}" if number else ""),
             rf"\caption{{{escape(caption)}{' (continued)' if number else ''}.}}\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{{'l' * labels}{'r' * len(grid.columns)}}}",
+            rf"\begin{{tabular}}{{{'l' * labels}{'r' * len(table.columns)}}}",
             *lines,
             r"\bottomrule",
             r"\end{tabular}}",

@@ -6,29 +6,29 @@ import textwrap
 import pandas as pd
 from rich.cells import cell_len
 
-from llpbench.report.grid import Grid
+from llpbench.report.table import Table
 from llpbench.text import for_spreadsheet, printable
 
 
-def text(title: str, grids: list[Grid], width: int, styled: bool) -> str:
+def text(title: str, tables: list[Table], width: int, styled: bool) -> str:
     """Wide tables are cut into parts. Without `styled`, a star stands for bold."""
 
     def wrapped(words: str) -> list[str]:
         return textwrap.wrap(printable(words), width, break_on_hyphens=False)
 
     lines = wrapped(title)
-    for grid in grids:
-        lines += ["", *wrapped(grid.title)]
-        for piece in grid.pieces(width - 1):
+    for table in tables:
+        lines += ["", *wrapped(table.title)]
+        for piece in table.pieces(width - 1):
             lines += ["", *_text_lines(piece, styled)]
-        notes = " ".join(grid.notes)
+        notes = " ".join(table.notes)
         starred = notes.replace("is in bold", "has a *").replace("Bold:", "*:")
         lines += ["", *wrapped(notes if styled else starred)]
     return "\n".join(lines) + "\n"
 
 
-def _text_lines(grid: Grid, styled: bool) -> list[str]:
-    label_widths, widths = grid.widths()
+def _text_lines(table: Table, styled: bool) -> list[str]:
+    label_widths, widths = table.widths()
 
     def line(labels: tuple[str, ...], cells: list[tuple[str, bool]]) -> str:
         left = "  ".join(
@@ -44,20 +44,20 @@ def _text_lines(grid: Grid, styled: bool) -> list[str]:
 
     indent = sum(label_widths) + 2 * (len(label_widths) - 1)
     headings, first = " " * indent, 0
-    for name, span in grid.groups:
+    for name, span in table.groups:
         room = sum(widths[first : first + span]) + 2 * (span - 1)
         name = f" {name} " if name and cell_len(name) + 2 <= room else name
         headings += "  " + printable(name).center(room, "─" if name else " ")
         first += span
     rule = "─" * (indent + sum(widths) + 2 * len(widths))
-    lines = [headings.rstrip()] if grid.groups else []
-    lines.append(line(grid.label_names, [(column.name, False) for column in grid.columns]))
-    for block in grid.blocks:
+    lines = [headings.rstrip()] if table.groups else []
+    lines.append(line(table.label_names, [(column.name, False) for column in table.columns]))
+    for block in table.blocks:
         lines += [rule, *(line(row.labels, [*row.cells]) for row in block)]
     return [*lines, rule]
 
 
-def markdown(title: str, grids: list[Grid]) -> str:
+def markdown(title: str, tables: list[Table]) -> str:
     def escaped(words: str) -> str:
         # An underscore inside a word is plain text.
         return re.sub(r"([\\`*\[\]<>|&#~$!]|\b_|_\b)", r"\\\1", " ".join(printable(words).split()))
@@ -66,21 +66,21 @@ def markdown(title: str, grids: list[Grid]) -> str:
         return "| " + " | ".join(cells) + " |"
 
     lines = [f"# {escaped(title)}"]
-    for grid in grids:
-        names = [*grid.label_names, *(f"{group} {name}" for name, group in grid.columns)]
-        lines += ["", f"## {escaped(grid.title)}", "", line([*map(escaped, names)])]
-        lines.append(line([":--"] * len(grid.label_names) + ["--:"] * len(grid.columns)))
-        for labels, cells in (row for block in grid.blocks for row in block):
+    for table in tables:
+        names = [*table.label_names, *(f"{group} {name}" for name, group in table.columns)]
+        lines += ["", f"## {escaped(table.title)}", "", line([*map(escaped, names)])]
+        lines.append(line([":--"] * len(table.label_names) + ["--:"] * len(table.columns)))
+        for labels, cells in (row for block in table.blocks for row in block):
             values = [f"**{escaped(value)}**" if bold else escaped(value) for value, bold in cells]
             lines.append(line([*map(escaped, labels), *values]))
-        lines += ["", escaped(" ".join(grid.notes))]
+        lines += ["", escaped(" ".join(table.notes))]
     return "\n".join(lines) + "\n"
 
 
-def csv(grids: list[Grid]) -> str:
+def csv(tables: list[Table]) -> str:
     """One long table, with scores from 0 to 1. Its first column names the table of each row."""
-    parts = {grid.name: grid.data for grid in grids if grid.data is not None}
-    table = pd.concat(parts, names=["table"]).reset_index("table")
-    for name in table.select_dtypes(exclude="number"):
-        table[name] = table[name].map(for_spreadsheet, na_action="ignore")
-    return table.to_csv(index=False, float_format="%.6g", lineterminator="\n")
+    parts = {table.name: table.data for table in tables if table.data is not None}
+    joined = pd.concat(parts, names=["table"]).reset_index("table")
+    for name in joined.select_dtypes(exclude="number"):
+        joined[name] = joined[name].map(for_spreadsheet, na_action="ignore")
+    return joined.to_csv(index=False, float_format="%.6g", lineterminator="\n")

@@ -6,10 +6,8 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from llpbench.files import SHIPPED
-from llpbench.report.results import CELL, RESULTS, Run
-
-PUBLISHED, REFERENCE = SHIPPED / "results" / "published", SHIPPED / "results" / "reference"
+from llpbench.experiment.results import CELL, RESULTS, Run
+from llpbench.files import PUBLISHED, REFERENCE
 
 
 @cache

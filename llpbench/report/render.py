@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import get_args
 
 from llpbench.errors import InputError, suggest
+from llpbench.experiment.report_settings import TableName
+from llpbench.experiment.results import Run
 from llpbench.report import latex, plain
-from llpbench.report.grid import Grid
-from llpbench.report.results import Run
-from llpbench.report.settings import TableName
 from llpbench.report.spread import inverted_table, spread_table
+from llpbench.report.table import Table
 from llpbench.report.tables import measure_tables
 from llpbench.report.wins import wins_tables
 
@@ -38,29 +38,29 @@ def render(
         raise InputError(f"No job of {run.name} has ended yet.")
     if published and not run.settings.published:
         raise InputError(f"The config of {run.name} names no published table under `report`.")
-    grids = [
-        grid for name in tables or run.settings.tables for grid in _grids(run, name, published)
+    built = [
+        table for name in tables or run.settings.tables for table in _tables(run, name, published)
     ]
-    if not grids:
+    if not built:
         raise InputError(
             "There is nothing to show yet. `wins` needs results of two methods that use no labels, "
             "`inverted` needs an AUC, and `spread` a finished cell with a published value."
         )
     title = run.settings.title or run.name
     if run.settings.note:
-        for grid in grids:
-            grid.notes.append(run.settings.note)
+        for table in built:
+            table.notes.append(run.settings.note)
 
     if format == "text":
-        return plain.text(title, grids, width, styled)
+        return plain.text(title, built, width, styled)
     if format == "markdown":
-        return plain.markdown(title, grids)
+        return plain.markdown(title, built)
     if format == "csv":
-        return plain.csv(grids)
-    return latex.latex(title, grids, standalone) if format == "latex" else _page(run, title, grids)
+        return plain.csv(built)
+    return latex.latex(title, built, standalone) if format == "latex" else _page(run, title, built)
 
 
-def _grids(run: Run, name: str, published: bool) -> list[Grid]:
+def _tables(run: Run, name: str, published: bool) -> list[Table]:
     if name not in get_args(TableName):
         raise InputError(f"There is no table {name!r}. {suggest(name, get_args(TableName))}")
     if name == "wins":
@@ -70,7 +70,7 @@ def _grids(run: Run, name: str, published: bool) -> list[Grid]:
     return spread_table(run) if name == "spread" else measure_tables(run, name, published)
 
 
-def _page(run: Run, title: str, grids: list[Grid]) -> str:
+def _page(run: Run, title: str, built: list[Table]) -> str:
     import jinja2
 
     from llpbench.report.figures import pictures
@@ -78,4 +78,4 @@ def _page(run: Run, title: str, grids: list[Grid]) -> str:
     source = Path(__file__).with_name("page.html.j2").read_text("utf-8")
     figures = [(one.caption, b64encode(one.content).decode()) for one in pictures(run, "png")]
     template = jinja2.Template(source, autoescape=True, trim_blocks=True)
-    return template.render(title=title, grids=grids, figures=figures, environment=run.environment)
+    return template.render(title=title, tables=built, figures=figures, environment=run.environment)

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
+from llpbench.experiment.results import CELL, Run
 from llpbench.report import published
-from llpbench.report.grid import Cell, Column, Grid, Row
-from llpbench.report.results import CELL, Run
+from llpbench.report.table import Cell, Column, Row, Table
 from llpbench.report.tables import TITLES, headings, problem_notes
 
 SIGNS = {"below": "<", "inside": "in", "above": ">"}
@@ -21,7 +21,7 @@ def published_in_range(run: Run) -> pd.DataFrame:
     return table.assign(position=position).rename_axis([*CELL, "method"])
 
 
-def spread_table(run: Run) -> list[Grid]:
+def spread_table(run: Run) -> list[Table]:
     table = published_in_range(run)
     if table.empty:
         return []
@@ -52,10 +52,10 @@ def spread_table(run: Run) -> list[Grid]:
         f"One more run of ours would lie inside that range {chances}.",
     ]
     title = f"{TITLES[run.metric]}: the published values in our spread"
-    return [Grid("spread", title, ("Method",), columns, rows, key + notes, table.reset_index())]
+    return [Table("spread", title, ("Method",), columns, rows, key + notes, table.reset_index())]
 
 
-def inverted_table(run: Run, with_published: bool) -> list[Grid]:
+def inverted_table(run: Run, with_published: bool) -> list[Table]:
     """A model with an AUC under 50 would be better with its sign flipped."""
     jobs = run.scored.dropna(subset="auc")
     if jobs.empty:
@@ -76,7 +76,7 @@ def inverted_table(run: Run, with_published: bool) -> list[Grid]:
     notes = ["Each job is one model; a cell is the mean of its jobs.", *problem_notes(run)]
     title = "Inverted models: an AUC under 50 on held-out rows"
     columns = [Column(name.capitalize()) for name in counts]
-    return [Grid("inverted", title, ("Method",), columns, rows, notes, data.reset_index())]
+    return [Table("inverted", title, ("Method",), columns, rows, notes, data.reset_index())]
 
 
 def _share(some: int, total: int) -> Cell:

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from llpbench.bags import Array
+from llpbench.arrays import Array
 
 DIGITS = 10  # differences are rounded first, since float noise would break ties
 FEWEST_PAIRS = 6  # with fewer unequal pairs, p cannot fall below 0.05

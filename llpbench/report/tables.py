@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from llpbench.datasets.bagging import BaggingName
+from llpbench.experiment.results import CELL, SCORES, Run
 from llpbench.report import published, stats
-from llpbench.report.grid import Cell, Column, Grid, Row
-from llpbench.report.results import CELL, SCORES, Run
+from llpbench.report.table import Cell, Column, Row, Table
 
 TITLES = {
     "auc": "AUC × 100 on held-out rows",
@@ -108,16 +109,16 @@ class Measure:
         return table.rename_axis([*CELL, "method"]).reset_index()
 
 
-def measure_tables(run: Run, metric: str, with_published: bool) -> list[Grid]:
+def measure_tables(run: Run, metric: str, with_published: bool) -> list[Table]:
     measure = Measure(run, metric, with_published)
     cells, methods = measure.cells, measure.methods
     datasets, baggings = (list(dict.fromkeys(names)) for names in zip(*cells, strict=True))
     notes, summary = _notes(measure), [Column("Mean"), Column("Rank")]
 
-    def grid(
+    def table(
         labels: tuple[str, ...], columns: list[Column], rows: list[Row], key: list[str]
-    ) -> Grid:
-        return Grid(metric, TITLES[metric], labels, columns, rows, key + notes, measure.data())
+    ) -> Table:
+        return Table(metric, TITLES[metric], labels, columns, rows, key + notes, measure.data())
 
     if len(cells) <= MOST_COLUMNS:
         names, key = headings(run, cells)
@@ -126,7 +127,7 @@ def measure_tables(run: Run, metric: str, with_published: bool) -> list[Grid]:
             Row((method,), [measure.cell(cell, method) for cell in cells] + measure.summary(method))
             for method in methods
         ]
-        return [grid(("Method",), columns + summary, rows, key + _summary_note(measure))]
+        return [table(("Method",), columns + summary, rows, key + _summary_note(measure))]
 
     if (
         len(baggings) <= MOST_COLUMNS
@@ -145,13 +146,13 @@ def measure_tables(run: Run, metric: str, with_published: bool) -> list[Grid]:
             for dataset in datasets
             for method in methods
         ]
-        detail = grid(("Dataset", "Method"), [*map(Column, names)], rows, key)
+        detail = table(("Dataset", "Method"), [*map(Column, names)], rows, key)
     else:
         rows = [Row(cell, [measure.cell(cell, method) for method in methods]) for cell in cells]
-        detail = grid(("Dataset", "Bagging"), [*map(Column, methods)], rows, [])
+        detail = table(("Dataset", "Bagging"), [*map(Column, methods)], rows, [])
     rows = [Row((method,), measure.summary(method)) for method in methods]
     title, notes = f"{TITLES[metric]}: summary", _summary_note(measure) + selection_notes(run)
-    return [detail, Grid(f"{metric}-summary", title, ("Method",), summary, rows, notes)]
+    return [detail, Table(f"{metric}-summary", title, ("Method",), summary, rows, notes)]
 
 
 def _states(run: Run) -> dict[tuple[str, ...], str]:
@@ -170,12 +171,14 @@ def _states(run: Run) -> dict[tuple[str, ...], str]:
 
 def _short_names(baggings: list[str]) -> tuple[list[str], list[str]]:
     """Column names without the scheme, if there is only one, and the note that explains them."""
-    schemes = {name.partition(":")[0] for name in baggings}
-    key = ["After ~ comes the scale of the noise on the counts."] * any("~" in b for b in baggings)
+    named, key = [*map(BaggingName.parse, baggings)], []
+    schemes = {name.scheme for name in named}
+    if any(name.is_noisy for name in named):
+        key.append("After ~ comes the scale of the noise on the counts.")
     if len(schemes) > 1 or not schemes <= {*_SCHEMES, "feature"}:
         return baggings, key
     meaning = _SCHEMES.get(schemes.pop(), "feature whose values name the bags")
-    return [name.partition(":")[2] for name in baggings], [f"Columns: the {meaning}.", *key]
+    return [name.setting for name in named], [f"Columns: the {meaning}.", *key]
 
 
 def headings(run: Run, cells: list[tuple[str, str]]) -> tuple[list[str], list[str]]:
@@ -197,14 +200,15 @@ def selection_notes(run: Run) -> list[str]:
     for kind, words in [("labels", "true labels"), ("proportions", "the proportions alone")]:
         chosen = done.method[done["select"].str.startswith(kind)].unique()
         whose = "" if len(chosen) == done.method.nunique() else f" of {', '.join(chosen)}"
-        notes += [f"Hyper-parameters{whose} were chosen with {words}."] * (len(chosen) > 0)
+        if len(chosen):
+            notes.append(f"Hyper-parameters{whose} were chosen with {words}.")
     return notes
 
 
 def _summary_note(measure: Measure) -> list[str]:
     used, planned = len(measure.common), len(measure.run.cells)
     if used == planned:
-        return [f"Mean and mean rank are over all {used} cells."] * (used > 1)
+        return [f"Mean and mean rank are over all {used} cells."] if used > 1 else []
     return [
         f"Mean and mean rank are over the {used} of {planned} cells that every method finished."
     ]
@@ -247,5 +251,6 @@ def problem_notes(run: Run) -> list[str]:
         names = ", ".join(rows["dataset" if status == "skipped" else "method"].unique())
         lead = "Warning" if status == "ok" else status.capitalize()
         notes.append(f"{lead} ({names}): {message or 'no reason given.'}")
-    more = len(notes) - MOST_PROBLEMS
-    return notes[:MOST_PROBLEMS] + [f"results.csv has {more} more reasons."] * (more > 0)
+    if len(notes) > MOST_PROBLEMS:
+        notes[MOST_PROBLEMS:] = [f"results.csv has {len(notes) - MOST_PROBLEMS} more reasons."]
+    return notes

@@ -4,15 +4,15 @@ from typing import Any
 
 import pandas as pd
 
+from llpbench.experiment.results import Run
 from llpbench.report import published, stats
-from llpbench.report.grid import Cell, Column, Grid, Row
-from llpbench.report.results import Run
+from llpbench.report.table import Cell, Column, Row, Table
 from llpbench.report.tables import LOWEST_WINS, TITLES, problem_notes, selection_notes
 
 MOST_NAMED = 6  # with more methods, the columns are numbered
 
 
-def wins_tables(run: Run, with_published: bool) -> list[Grid]:
+def wins_tables(run: Run, with_published: bool) -> list[Table]:
     scores = run.table().drop(columns=run.ceilings, errors="ignore").dropna(axis=1, how="all")
     methods = list(scores.columns)
     if len(methods) < 2:
@@ -23,7 +23,9 @@ def wins_tables(run: Run, with_published: bool) -> list[Grid]:
     if with_published and theirs.notna().any(axis=None):
         tallies = stats.head_to_head(sign * theirs).dropna(subset="p")
         data = data.join(tallies[["wins", "losses"]].add_prefix("published_"))
-        notes.append(f"In brackets: the same count on the rounded values in {published.source(run)}.")
+        notes.append(
+            f"In brackets: the same count on the rounded values in {published.source(run)}."
+        )
     if unscored := set(run.scored.method) - set(run.scored.dropna(subset=run.metric).method):
         notes.append(f"Left out, since they lack this measure: {', '.join(sorted(unscored))}.")
     pairs = {(pair.method, pair.against): pair for pair in data.itertuples()}
@@ -34,8 +36,9 @@ def wins_tables(run: Run, with_published: bool) -> list[Grid]:
     sizes = data.wins + data.losses + data.ties
     count = f"{sizes.min()} to {sizes.max()}" if sizes.nunique() > 1 else f"{sizes.max()}"
     over = f"Pairs are the {count} of {len(run.cells)} (dataset, bagging) cells that both finished."
-    few = [f"With fewer than {stats.FEWEST_PAIRS} unequal pairs no p-value can be below 0.05."]
-    few *= bool((data.wins + data.losses < stats.FEWEST_PAIRS).any())
+    few = []
+    if (data.wins + data.losses < stats.FEWEST_PAIRS).any():
+        few = [f"With fewer than {stats.FEWEST_PAIRS} unequal pairs no p-value can be below 0.05."]
 
     def tally(pair: Any) -> Cell:
         if pair is None or pd.isna(pair.p):
@@ -54,7 +57,7 @@ def wins_tables(run: Run, with_published: bool) -> list[Grid]:
 
     measure = TITLES[run.metric].replace(" × 100", "")
     return [
-        Grid(
+        Table(
             "wins",
             f"Wins/losses of row against column: {measure}",
             ("Method",),
@@ -73,7 +76,7 @@ def wins_tables(run: Run, with_published: bool) -> list[Grid]:
             ],
             data,
         ),
-        Grid(
+        Table(
             "p-values",
             "Two-sided p-values of Wilcoxon's signed-rank test",
             ("Method",),

@@ -1,6 +1,7 @@
 """How well a model's predictions add up to the bags' proportions. This needs no label."""
 
 from collections.abc import Callable, Mapping
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -9,17 +10,19 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 
-from llpbench.bags import Array, Bags, Matrix, Proportions
+from llpbench.aggregates import Proportions, Totals
+from llpbench.arrays import Array, Matrix
+from llpbench.bags import Bags
 from llpbench.methods.adapter import memberships
 
 
-def bag_errors(estimates: Array, bags: Bags) -> Array:
+def bag_errors(estimates: Array, bags: Totals) -> Array:
     """(n,) the share of each bag's rows that would have to change class for the (n, K) estimated
     proportions to be right. For two classes, that is the absolute error."""
     return np.abs(estimates - bags.proportions).sum(axis=1) / 2
 
 
-def proportion_error(counts: Array, bags: Bags) -> float:
+def proportion_error(counts: Array, bags: Totals) -> float:
     """The mean of `bag_errors` over rows, from (n, K) predicted counts. These may cover only some
     of each bag's rows, or none."""
     rows = counts.sum(axis=1)
@@ -55,6 +58,8 @@ def _score(proportions: Proportions, model: Any, X: Matrix, bags: ArrayLike) -> 
             model = model.best_estimator_
         else:
             X, model = model[:-1].transform(X) if len(model) > 1 else X, model[-1]
+    if getattr(model, "extrapolate", True) is False:  # a held-out bag may well be unlike the rest
+        model = copy(model).set_params(extrapolate=True)
     predicted = memberships(model, X, len(model.classes_))
     held = Bags.build(predicted, bags, proportions)
     held.require_classes(model.classes_)

@@ -11,9 +11,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clo
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils.validation import check_is_fitted
 
-from llpbench.bags import Array, Bags, Matrix, Proportions
+from llpbench.aggregates import Proportions
+from llpbench.arrays import Array, Matrix
+from llpbench.bags import Bags
 from llpbench.errors import InputError, NoSignalError
-from llpbench.methods.adapter import Learner, grid_points, memberships
+from llpbench.methods.adapter import PREPARED, Learner, grid_points, memberships
 from llpbench.methods.base import LLPClassifier, Params
 from llpbench.selection.scores import proportion_error
 from llpbench.selection.splits import check_folds, fold_of_rows, holds_out_whole_bags
@@ -110,7 +112,9 @@ class BagSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             )
         check_folds(self.n_splits)
         grid = [p for one in ParameterGrid(self.param_grid).param_grid for p in grid_points(one)]
+        # The whole table is read and scaled once, below; the folds must take it as it then is.
         params = self.estimator.get_params(deep=False)
+        params = {k: v for k, v in params.items() if k not in (*PREPARED, "categorical")}
         learner = Learner(type(self.estimator), params, self.random_state)
         learner.check(grid)
         checked = clone(self.estimator).checked_bags(X, bags, proportions)

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.model_selection import BaseCrossValidator
 
-from llpbench.bags import Array, Bags, Matrix, numbered
+from llpbench.aggregates import Totals, dealt, numbered
+from llpbench.arrays import Array, Matrix
 from llpbench.errors import InputError
 
 # With fewer bags, holding some out leaves too little to fit on, so every bag is split instead.
@@ -18,25 +19,15 @@ def holds_out_whole_bags(bags: int, asked: bool | None = None) -> bool:
     return bags >= MANY_BAGS if asked is None else asked
 
 
-def fold_of_rows(bags: Bags, folds: int, seed: int | None, whole: bool) -> Array:
+def fold_of_rows(bags: Totals, folds: int, seed: int | None, whole: bool) -> Array:
     """Deal out whole bags, evenly along their proportions, or else the rows of each bag (Franco et
     al. 2023). Each part of a split bag keeps the bag's proportions."""
-    return (
-        _dealt(bags.positive, folds, seed)[bags.index] if whole else _dealt(bags.index, folds, seed)
-    )
+    return bags.bag_folds(folds, seed)[bags.index] if whole else dealt(bags.index, folds, seed)
 
 
 def check_folds(folds: object) -> None:
     if not isinstance(folds, int | np.integer) or folds < 2:
         raise InputError(f"n_splits should be a whole number of at least 2, not {folds!r}.")
-
-
-def _dealt(keys: Array, folds: int, seed: int | None) -> Array:
-    """The fold of each item, dealt like cards in the order of the keys. Ties are shuffled."""
-    shuffle = np.random.default_rng(seed).random(len(keys))
-    fold = np.empty(len(keys), int)
-    fold[np.lexsort((shuffle, keys))] = np.arange(len(keys)) % folds
-    return fold
 
 
 class BagKFold(BaseCrossValidator):
@@ -69,7 +60,7 @@ class BagKFold(BaseCrossValidator):
             raise InputError("BagKFold needs each row's bag id: call split(X, bags).")
         index, ids = numbered(bags)
         whole = holds_out_whole_bags(len(ids), self.whole_bags)
-        fold = _dealt(np.zeros(len(ids)) if whole else index, self.n_splits, self.random_state)
+        fold = dealt(np.zeros(len(ids)) if whole else index, self.n_splits, self.random_state)
         if len(fold) < self.n_splits:
             raise InputError(
                 f"{len(fold)} {'bags' if whole else 'rows'} cannot fill {self.n_splits} folds. "

@@ -10,10 +10,10 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from llpbench.experiment.report_settings import FigureSettings
+from llpbench.experiment.results import Run
 from llpbench.report.figures import curves, general, papers
 from llpbench.report.figures.view import View
-from llpbench.report.results import Run
-from llpbench.report.settings import FigureSettings
 
 KINDS: dict[str, Callable[[Axes, View], str | None]] = {
     "bag_size": general.bag_size,

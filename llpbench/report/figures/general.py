@@ -3,20 +3,21 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from llpbench.datasets.bagging import BaggingName
 from llpbench.report import stats
 from llpbench.report.figures.view import View, legend, log_axis
 from llpbench.report.tables import LOWEST_WINS, TITLES
 
 
 def bag_size(axes: Axes, view: View) -> str | None:
-    setting = view.common.index.get_level_values("bagging").str.extract(r"^(random|kmeans):(\d+)$")
-    scheme = setting[0].mode().max()
-    kept = (setting[0] == scheme).to_numpy()
-    scores = view.common[kept].droplevel("bagging")
-    scores["_x"] = setting[1][kept].astype(int).to_numpy()
+    names = [*map(BaggingName.parse, view.common.index.get_level_values("bagging"))]
+    scheme = pd.Series([name.scheme for name in names if name.number], dtype=str).mode().max()
+    numbers = np.array([name.number if name.scheme == scheme else 0 for name in names], int)
+    scores = view.common[numbers > 0].droplevel("bagging").assign(_x=numbers[numbers > 0])
     if scores["_x"].nunique() < 2:
         return None
     # Only datasets that have every setting, so that each point averages the same ones.

@@ -6,9 +6,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from llpbench.datasets.bagging import BaggingName
+from llpbench.experiment.results import CELL, SCORES
 from llpbench.report import published
 from llpbench.report.figures.view import COLOURS, View, legend
-from llpbench.report.results import CELL, SCORES
 from llpbench.report.spread import published_in_range
 
 PANELS_ACROSS, MOST_PANELS = 3, 12
@@ -24,7 +25,7 @@ def against_published(axes: Axes, view: View) -> str | None:
                 * pd.concat([theirs[method], ours[method]], axis=1).loc[view.scores.index].dropna()
             )
             if len(both):
-                name = method + " (training rows)" * (metric == "train_accuracy")
+                name = f"{method} (training rows)" if metric == "train_accuracy" else method
                 axes.plot(
                     *both.to_numpy().T, linestyle="", alpha=0.75, gid=name, **view.style(method)
                 )
@@ -63,7 +64,7 @@ def spread(axes: Axes, view: View) -> str | None:
             *panel.plot(100 * own["mean"], y, "|", color=COLOURS[0], markeredgewidth=1.5),
             *panel.plot(100 * own.published, y, "o", color=COLOURS[1], markersize=3),
         ]
-        panel.set_title(f"{dataset}, {bagging.removeprefix('feature:')}", fontsize=8)
+        panel.set_title(f"{dataset}, {BaggingName.parse(bagging).setting}", fontsize=8)
         panel.set(yticks=range(len(methods)), yticklabels=methods, ylim=(len(methods) - 0.4, -0.6))
         panel.tick_params(labelsize=7)
         panel.grid(axis="y", color="#eeeeee")

@@ -1,0 +1,59 @@
+"""An --out may replace an earlier output of the same kind, and nothing else."""
+
+import re
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from llpbench.errors import InputError
+
+Force = Annotated[bool, Option("--force", help="Replace --out even if llpbench did not write it.")]
+
+_PREDICTIONS = re.compile(r"(.*,)?(prediction,\"?probability|rows,\"?rate)(_.*)?\n")
+_REPORT = re.compile(
+    r"% Needs \\usepackage\{booktabs,graphicx\}\n"  # LaTeX
+    r"|\\documentclass\{article\}\n(.*\n){3}\\begin\{table\}\[!ht\]\n\\centering\\small"
+    r"|<!doctype html>\n(.*\n){5}<link rel=\"icon\" href=\"data:,\">"
+    r"|table,(dataset,bagging,)?method,"  # CSV
+    r"|(.+\n)+\n(## )?(\w.* × 100 on |Seconds for |Wins/losses of |Inverted models)"  # text
+)
+
+
+def is_model(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return all(re.fullmatch(r"model\.json|\d+\.npy", name) for name in archive.namelist())
+    except (zipfile.BadZipFile, NotImplementedError):
+        return False
+
+
+def is_predictions(path: Path) -> bool:
+    return bool(_PREDICTIONS.match(_head(path)))
+
+
+def is_report(path: Path) -> bool:
+    return bool(_REPORT.match(_head(path)))
+
+
+def check_output(
+    out: Path, is_ours: Callable[[Path], bool], force: bool, *inputs: Path | None
+) -> None:
+    if out.is_dir():
+        raise InputError(f"{out} is a folder. Give --out a file name.")
+    if not out.is_file():
+        return
+    if any(path and path.exists() and out.samefile(path) for path in inputs):
+        raise InputError(f"{out} is an input, and would be overwritten. Give another --out.")
+    if not force and out.stat().st_size and not is_ours(out):
+        raise InputError(
+            f"{out} exists, and is not an earlier output of this command. Give another --out, or "
+            "--force to replace it."
+        )
+
+
+def _head(path: Path) -> str:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(20_000)

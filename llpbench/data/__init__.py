@@ -1,1 +1,0 @@
-"""Datasets: catalogue, readers, downloads, encoding and bagging."""

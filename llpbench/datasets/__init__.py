@@ -1,0 +1,1 @@
+"""Labelled datasets for experiments: the catalogue, downloads and bagging."""

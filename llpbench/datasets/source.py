@@ -1,0 +1,185 @@
+"""A labelled dataset, as a config describes it: find it, read it, and shape it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BeforeValidator, Field, model_validator
+
+from llpbench.arrays import Array, Matrix
+from llpbench.datasets import download, images, simulated
+from llpbench.datasets.catalogue import Entry, cache_folder, catalogue, find_local
+from llpbench.errors import InputError, UnavailableError, quoted, suggest
+from llpbench.features.cells import CellReader
+from llpbench.features.schema import Schema
+from llpbench.features.spellings import factorize
+from llpbench.io.readers import read_file
+from llpbench.io.streams import split_part
+from llpbench.io.tables import SparseTable, find_column, find_columns, usual_target
+from llpbench.strict import Listed, Strict
+
+MOST_CLASSES = 200
+
+
+class Source(Strict):
+    """A catalogue name, or else one of `path`, `openml` and `simulate`."""
+
+    name: str = Field(min_length=1)
+    catalogue: str | None = None  # the catalogue's name, where it is not `name`
+    path: Path | None = None
+    openml: int | None = Field(default=None, gt=0)
+    simulate: Literal["two_bags", "shifted_bags"] | None = None
+    shift: float = 0
+    target: str | None = None
+    positive: Annotated[str, BeforeValidator(str)] | None = None
+    header: bool = True
+    encoding: str = "utf-8"
+    drop: Annotated[list[str], Listed] = []
+    categorical: Annotated[list[str], Listed] = []
+    numeric: Annotated[list[str], Listed] = []  # codes that the catalogue takes for categories
+    rows: int | None = Field(default=None, ge=2)  # keep only the first rows
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        given = [key for key in ("catalogue", "path", "openml", "simulate") if getattr(self, key)]
+        if len(given) > 1:
+            raise ValueError(f"give only one of {' and '.join(given)}.")
+        name = self.catalogue or self.name
+        if given in ([], ["catalogue"]) and name not in catalogue():
+            raise ValueError(
+                f"{name!r} is not in the catalogue. {suggest(name, catalogue())} "
+                "For your own data, give `path` or `openml`."
+            )
+        return self
+
+    @property
+    def entry(self) -> Entry | None:
+        own = self.path or self.openml or self.simulate
+        return None if own else catalogue()[self.catalogue or self.name]
+
+    @property
+    def redrawn(self) -> bool:
+        """Whether each repeat of an experiment gets new rows."""
+        return self.simulate == "shifted_bags"
+
+    def locate(self, fetch: bool = True, say: Callable[[str], object] = str) -> Path:
+        """The file that the data comes from. It is downloaded if need be and if `fetch` allows."""
+        if self.simulate:
+            return Path(simulated.__file__)
+        if self.path:
+            if not split_part(self.path)[0].exists():
+                raise UnavailableError(f"{self.path} does not exist. Correct the `path`.")
+            return self.path
+        entry = self.entry
+        name = entry.name if entry else f"openml_{self.openml}"
+        if found := find_local(name):
+            return found
+        if not fetch:
+            raise UnavailableError(f"{name} has not been downloaded yet.")
+        return download.download(name, entry.openml if entry else self.openml, entry, say)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    features: pd.DataFrame | Matrix  # a typed table; a sparse matrix if the file was very wide
+    labels: Array  # positions in `classes`
+    classes: list[str]  # of two, the second is the positive one
+
+
+def load(source: Source, say: Callable[[str], object] = str, seed: int = 0) -> Dataset:
+    """The seed is for a source that is `redrawn`."""
+    entry = source.entry
+    where = source.path or source.name
+    table = _read(source, seed)
+    if isinstance(table, SparseTable):
+        if not np.isfinite(table.X.data).all():
+            raise InputError(f"{where} holds missing or infinite values. Correct them.")
+        rows = slice(source.rows)
+        return Dataset(table.X[rows], *_labels(table.target[rows], source.positive, where))
+    if entry and not entry.images:
+        download.check(table, entry, source.locate())
+    table = table.iloc[: source.rows]
+    downloaded = source.openml and source.locate().parent == cache_folder().expanduser()
+    default = table.columns[-1] if downloaded else usual_target(table.columns)
+    target = find_column(table, source.target or default, where)
+    positive = source.positive or (entry.positive if entry and not source.target else None)
+    labels, classes = _labels(table[target], positive, where)
+
+    if source.path or source.openml:
+        say(f"{source.name}: the target is {target!r}, with the classes {quoted(classes, 9)}.")
+    dropped = find_columns(table, source.drop + (entry.drop if entry else []), where)
+    features = table.drop(columns=[target, *dropped])
+
+    def among_features(names: list[str]) -> set[str]:
+        return {*find_columns(table, names, where)} & {*features}
+
+    coded = among_features(source.categorical + (entry.categorical if entry else []))
+    coded -= (numeric := among_features(source.numeric))
+    if entry and entry.all_numeric:
+        numeric = {*features} - coded
+    # Levels are kept however rare, since they may name bags; each fold chooses its own.
+    _, typed = Schema.fit(
+        features,
+        lambda message: say(f"{where}: {message}"),
+        numeric=numeric,
+        categorical=coded,
+        trust_numbers=bool(entry),
+        fewest=1,
+    )
+    return Dataset(typed, labels, classes)
+
+
+def _read(source: Source, seed: int) -> pd.DataFrame | SparseTable:
+    if source.simulate:
+        return (
+            simulated.shifted_bags(source.shift, seed) if source.redrawn else simulated.two_bags()
+        )
+    path = source.locate()
+    if images.holds_images(path):
+        return images.read_images(path)
+    return read_file(path, source.encoding, source.header, source.target)
+
+
+def _labels(column: pd.Series, positive: str | None, where: object) -> tuple[Array, list[str]]:
+    if column.isna().any():
+        raise InputError(
+            f"{where}, row {column.index[column.isna()][0]}: the target {column.name!r} is empty. "
+            "Fill it in, or delete the row."
+        )
+    declared = isinstance(column.dtype, pd.CategoricalDtype)
+    parsed = None if declared else CellReader(column).parse(column)
+    padded = column.astype("str").str.fullmatch(r"0\d+").any()
+    if parsed and parsed.kind == "number" and not padded and pd.notna(parsed.any_values).all():
+        column = pd.Series(parsed.any_values, name=column.name)  # +1 is 1, and sorts as a number
+    codes, names = factorize(column)
+    numbers = pd.api.types.is_float_dtype(column)
+    classes = sorted(set(names[:-1]), key=float if numbers else str)
+    measured = numbers and (column % 1 != 0).any()
+    if measured or not 2 <= len(classes) <= MOST_CLASSES:
+        raise InputError(
+            f"{where}: the target {column.name!r} holds {quoted(classes, 3)}, which are not 2 to "
+            f"{MOST_CLASSES} classes. Name the label column with `target`."
+        )
+    if unknown := {"?", "NA", "N/A", "NaN", "nan", "null", "NULL"} & {*classes} - {positive}:
+        raise InputError(
+            f"{where}: some labels are {quoted(unknown)}. Fill them in, or delete the rows."
+        )
+    if len({name.casefold() for name in classes}) < len(classes) and max(map(len, classes)) > 1:
+        raise InputError(
+            f"{where}: the classes {quoted(classes)} differ only in case. Use one form."
+        )
+    labels = pd.Index(classes).get_indexer(names)[codes]
+    if positive is None:
+        return labels, classes
+    positive = next(
+        (name for name in classes if name.casefold() == positive.casefold() and len(name) > 1),
+        positive,
+    )
+    if positive not in classes:
+        raise InputError(f"{where} has no class {positive!r}. {suggest(positive, classes)}")
+    return (labels == classes.index(positive)).astype(np.int64), [f"not {positive}", positive]

@@ -1,0 +1,198 @@
+"""The one fitted description of a table's columns, and reading new rows by it.
+
+A typed table has a float or a pandas category for each column that is used. Everything that
+encodes rows starts from one.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from llpbench.aggregates import Totals
+from llpbench.arrays import Array
+from llpbench.errors import InputError, NoSignalError, quoted
+from llpbench.features.cells import CellReader, Parsed
+from llpbench.features.column import FEWEST_SHARING, OTHER, Column
+from llpbench.features.inference import Inference
+from llpbench.io.tables import find_columns, source_of
+
+ALMOST_ALL = 0.9
+FEWEST_TO_STOP = 10  # rows; fewer may all be unusual by chance, so they get only a message
+
+Say = Callable[[str], object]
+
+
+@dataclass
+class Schema:
+    """What a model made of each column. Print it, or look a column up by its name."""
+
+    columns: list[Column]
+
+    @classmethod
+    def fit(
+        cls,
+        table: pd.DataFrame,
+        say: Say,
+        *,
+        numeric: Iterable[Any] = (),
+        categorical: Iterable[Any] = (),
+        trust_numbers: bool = False,
+        fewest: int = FEWEST_SHARING,
+        totals: Totals | None = None,
+    ) -> tuple[Schema, pd.DataFrame]:
+        """The schema, and the typed table.
+
+        Parameters
+        ----------
+        say : is told of each column that is left out or doubtful.
+        numeric, categorical : columns whose kind the user has settled.
+        trust_numbers : no column of numbers is left out, whatever it looks like.
+        fewest : the rows that a level needs to be kept by name.
+        totals : of the rows' bags, to find columns that give the answer away.
+        """
+        source = source_of(table)
+        numeric, categorical = ({*find_columns(table, n, source)} for n in (numeric, categorical))
+        if both := numeric & categorical:
+            raise InputError(f"{quoted(both)} is named as both numeric and categorical.")
+        infer = Inference(
+            CellReader(table), numeric, categorical, trust_numbers, fewest, totals, say
+        )
+        cells = _columns(table)
+        parsed = [*map(infer.parse, cells)]
+        columns, typed = [], {}
+        for column, values in map(infer.column, cells, parsed):
+            columns.append(column)
+            if values is not None:
+                typed[column.name] = values
+        if not typed:
+            reasons = "".join(f" {c.name!r} is left out: {c.note}." for c in columns[:5])
+            raise NoSignalError(
+                f"{source} has no feature columns.{reasons} Add columns that describe each row."
+            )
+        return cls(columns), pd.DataFrame(typed, copy=False)
+
+    @property
+    def used(self) -> list[Column]:
+        return [column for column in self.columns if column.kind != "left out"]
+
+    def read(self, table: pd.DataFrame, say: Say, extrapolate: bool = False) -> pd.DataFrame:
+        """New rows as a typed table. Unless it may `extrapolate`, this raises InputError if a
+        column lies almost wholly outside what was fitted."""
+        reading = Reading(self, extrapolate)
+        typed = reading.typed(table)
+        reading.finish(say)
+        return typed
+
+    def __getitem__(self, name: Any) -> Column:
+        return {column.name: column for column in self.columns}[name]
+
+    def __repr__(self) -> str:
+        return "\n".join(map(str, self.columns))
+
+
+class Reading:
+    """One file of new rows, in any number of batches. It counts the cells unlike those of the fit,
+    because other units, or an empty column, would give every row a confident wrong answer."""
+
+    def __init__(self, schema: Schema, extrapolate: bool) -> None:
+        self._columns, self._extrapolate = schema.used, extrapolate
+        self._reader: CellReader | None = None
+        self.rows = 0
+        self.unseen: Counter[Any] = Counter()  # levels, by column
+        self._empty: Counter[Any] = Counter()
+        self._outside: Counter[Any] = Counter()
+
+    def typed(self, table: pd.DataFrame) -> pd.DataFrame:
+        reader = self._reader = self._reader or CellReader(table)
+        names = [column.name for column in self._columns]
+        if "absent" in table.attrs:  # a sparse file need not mention a column of zeros
+            absent = pd.Index(names).difference(table.columns)
+            table = table.assign(**dict.fromkeys(absent[absent.str.match(r"f\d+$")], 0.0))
+        cells = _columns(table[find_columns(table, names, reader.source)])
+        parsed = [
+            reader.parse(own, force=True) if column.is_number else None
+            for column, own in zip(self._columns, cells, strict=True)
+        ]
+        self.rows += len(table)
+        typed = {
+            column.name: self._numbers(column, own, one, reader)
+            if one
+            else self._levels(column, own)
+            for column, own, one in zip(self._columns, cells, parsed, strict=True)
+        }
+        return pd.DataFrame(typed, copy=False)
+
+    def doubts(self) -> list[str]:
+        """A sentence for each column whose rows so far are almost all unlike those of the fit."""
+        if self._extrapolate:
+            return []
+        doubts = []
+        for column in (column for column in self._columns if column.known > 0.5):
+            name, filled = column.name, self.rows - self._empty[column.name]
+            if self._empty[name] >= self.rows * (1 - (1 - ALMOST_ALL) * column.known):
+                doubts.append(f"{name!r} is empty in {self._empty[name]:,} of {self.rows:,} rows.")
+            elif self.unseen[name] >= filled - (1 - ALMOST_ALL) * column.known * filled:
+                doubts.append(
+                    f"In {self.unseen[name]:,} of {self.rows:,} rows, {name!r} has none of the "
+                    f"fitted levels, such as {quoted(column.levels, 3)}. Is it coded otherwise?"
+                )
+        for column in (column for column in self._columns if self._outside[column.name]):
+            outside, (low, _, high) = self._outside[column.name], column.usual
+            if outside >= ALMOST_ALL * (self.rows - self._empty[column.name]):
+                fitted = "held dates" if column.kind == "date" else f"ran from {low:g} to {high:g}"
+                doubts.append(
+                    f"In {outside:,} of {self.rows:,} rows, {column.name!r} is unlike its values "
+                    f"in the fit, which {fitted}. Is it in other units?"
+                )
+        return doubts
+
+    def finish(self, say: Say) -> None:
+        if not (doubts := " ".join(self.doubts()[:5])):
+            return
+        if self.rows < FEWEST_TO_STOP:
+            say(doubts)
+            return
+        assert self._reader
+        raise InputError(
+            f"{self._reader.source} does not match the fitted rows. {doubts} Correct it, or if it "
+            "is right, allow that with --extrapolate (in Python, extrapolate=True)."
+        )
+
+    def _levels(self, column: Column, cells: pd.Series) -> pd.Categorical:
+        values = column.read_levels(cells)
+        self.unseen[column.name] += int((values == OTHER).sum())
+        self._empty[column.name] += int(values.isna().sum())
+        return values
+
+    def _numbers(
+        self, column: Column, cells: pd.Series, parsed: Parsed, reader: CellReader
+    ) -> Array:
+        if parsed.odd is not None and not column.skips_words:
+            what = "date" if column.kind == "date" else "number"
+            complaint = (
+                f"is not a {what}, but {cells.name!r} held {what}s in the fit. Correct or empty it"
+            )
+            raise reader.error(cells, parsed.odd, complaint)
+        likely = [column.convention]
+        if len(parsed.options) > 1 and parsed.kind == "number" and column.usual:
+            inside = [k for k, v in parsed.options.items() if column.outside(v).mean() < 0.5]
+            likely = inside if len(inside) == 1 else likely
+        values = reader.values(cells, parsed, likely)[0]
+        if not self._extrapolate:
+            self._empty[column.name] += int(np.isnan(values).sum())
+            # Dates have no other unit, and new rows are often later than all the fitted ones.
+            if not column.kind == parsed.kind == "date":
+                self._outside[column.name] += int(column.outside(values).sum())
+        return values * column.day if parsed.kind == "date" else values
+
+
+def _columns(table: pd.DataFrame) -> list[pd.Series]:
+    bare = table.copy(deep=False)
+    bare.attrs = {}  # pandas would copy them deeply for every column
+    return [cells for _, cells in bare.items()]

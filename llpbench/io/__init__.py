@@ -1,0 +1,1 @@
+"""Users' files as DataFrames. What their columns mean is for `features` to say."""

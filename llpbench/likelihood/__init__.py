@@ -1,0 +1,1 @@
+"""The one likelihood of the counts: its gradient, its linearisation, and conditioning on it."""

@@ -1,0 +1,162 @@
+"""Row posteriors given the class counts of each bag: q_ic = P(y_i = c | the counts of i's bag).
+
+Rows are independent draws from their probabilities p_i, so a bag's counts are Poisson-multinomial.
+The gradient of their log-likelihood in row i's logits is q_i - p_i.
+
+Small bags with whole counts are solved exactly, by dynamic programming. Elsewhere q is the tilt
+q_ic ~ p_ic t_c whose sum over the bag equals the counts: the limit of q in a large bag.
+"""
+
+import numpy as np
+
+from llpbench.aggregates import WHOLE, Totals
+from llpbench.arrays import Array
+from llpbench.errors import InputError
+from llpbench.jit import FLOAT, INT, compiled, reads, writes
+
+# The exact solver visits prod_c (k_c + 1) states; this covers every two-class bag of 126 rows.
+MOST_STATES = 4096
+FLOOR = 1e-12  # a model that rules a class out must still yield to a count that includes it
+
+
+def count_posteriors(prior: Array, bags: Totals) -> Array:
+    """(m, K) posteriors from any model's (m, K) probabilities. Each bag's sum to its counts."""
+    p = np.asarray(prior, dtype=float)
+    shape = len(bags.index), len(bags.classes)
+    if p.shape != shape:
+        raise InputError(f"The probabilities must have the shape {shape}, not {p.shape}.")
+    if not ((p >= 0).all() and np.allclose(p.sum(axis=1), 1, atol=1e-4)):
+        raise InputError("Each row's probabilities must be non-negative and sum to 1.")
+    return condition(p, bags)[0]
+
+
+def condition(p: Array, bags: Totals, most_states: int = MOST_STATES) -> tuple[Array, Array]:
+    """The posteriors given the counts, and each bag's log-likelihood: NaN where tilted."""
+    p, counts = np.ascontiguousarray(p), np.ascontiguousarray(bags.counts)
+    q, likelihood = np.empty(p.shape), np.empty(len(counts))
+    classes = p.shape[1]
+    bag, integers = np.empty((bags.sizes.max(), classes)), np.empty((3, classes), np.int64)
+    work = np.empty((3, most_states * classes))
+    _condition(p, bags.order, bags.starts, counts, most_states, q, likelihood, bag, integers, work)
+    return q, likelihood
+
+
+@compiled(writes(FLOAT, 2), INT, writes(INT, 2), writes(FLOAT, 2))
+def _exact(q: Array, size: int, integers: Array, work: Array) -> float:
+    """Turn `q[:size]` into posteriors, and return the probability of the counts `integers[0]`.
+
+    A state is how many rows of each class have been used, as a mixed-radix number. The sum of its
+    digits is the next row. If the probability underflows, q is left alone and 0 returned.
+    """
+    counts, strides, digits = integers[0], integers[1], integers[2]
+    forward, backward, shares = work[0], work[1], work[2]
+    classes, states = len(counts), 1
+    for c in range(classes):
+        strides[c], digits[c] = states, 0
+        states *= counts[c] + 1
+
+    forward[0], used = 1.0, 0
+    for state in range(1, states):
+        c = 0
+        while digits[c] == counts[c]:
+            used, digits[c] = used - digits[c], 0
+            c += 1
+        used, digits[c] = used + 1, digits[c] + 1
+        total = 0.0
+        for c in range(classes):
+            if digits[c] > 0:
+                total += forward[state - strides[c]] * q[used - 1, c]
+        forward[state] = total
+    probability: float = forward[states - 1]
+    if probability < 1e-280:
+        return 0.0
+
+    backward[states - 1] = 1 / probability
+    shares[: size * classes] = 0.0
+    for state in range(states - 2, -1, -1):
+        c = 0
+        while digits[c] == 0:
+            used, digits[c] = used + counts[c], counts[c]
+            c += 1
+        used, digits[c] = used - 1, digits[c] - 1
+        total = 0.0
+        for c in range(classes):
+            if digits[c] < counts[c]:
+                onward = backward[state + strides[c]] * q[used, c]
+                shares[used * classes + c] += forward[state] * onward
+                total += onward
+        backward[state] = total
+    for i in range(size):
+        for c in range(classes):
+            q[i, c] = min(shares[i * classes + c], 1.0)
+    return probability
+
+
+@compiled(writes(FLOAT, 2), INT, INT, FLOAT)
+def _scale(q: Array, size: int, c: int, factor: float) -> None:
+    """Multiply the odds of class c in `q[:size]`."""
+    for i in range(size):
+        q[i, c] *= factor
+        total = 0.0
+        for other in range(q.shape[1]):
+            total += q[i, other]
+        for other in range(q.shape[1]):
+            q[i, other] *= 1 / total
+
+
+@compiled(writes(FLOAT, 2), INT, reads(FLOAT))
+def _tilt(q: Array, size: int, counts: Array) -> None:
+    """Scale the classes of `q[:size]`, one at a time, until its columns sum to the counts."""
+    for c in range(len(counts)):
+        if counts[c] <= 0:
+            _scale(q, size, c, 0.0)
+    for _ in range(1000):
+        settled = True
+        for c in range(len(counts)):
+            gap, variance = counts[c], 1e-9
+            for i in range(size):
+                gap -= q[i, c]
+                variance += q[i, c] * (1 - q[i, c])
+            if abs(gap) > 1e-8 * size:
+                # Newton's step x in the log-odds, cut to log(1 + x), can never overshoot.
+                factor = 1 + abs(gap) / variance
+                _scale(q, size, c, factor if gap > 0 else 1 / factor)
+                settled = False
+        if settled:
+            return
+
+
+@compiled(
+    *(reads(FLOAT, 2), reads(INT), reads(INT), reads(FLOAT, 2), INT),
+    *(writes(FLOAT, 2), writes(FLOAT), writes(FLOAT, 2), writes(INT, 2), writes(FLOAT, 2)),
+)
+def _condition(
+    p: Array,
+    order: Array,
+    starts: Array,
+    counts: Array,
+    most_states: int,
+    q: Array,
+    likelihood: Array,
+    bag: Array,
+    integers: Array,
+    work: Array,
+) -> None:
+    """The last three arrays are scratch: allocating them here would double the time to compile."""
+    classes = p.shape[1]
+    for j in range(len(counts)):
+        first, size = starts[j], starts[j + 1] - starts[j]
+        for i in range(size):
+            for c in range(classes):
+                bag[i, c] = max(p[order[first + i], c], FLOOR)
+        states = 1.0
+        for c in range(classes):
+            integers[0, c] = int(counts[j, c] + 0.5)
+            states *= integers[0, c] + 1 if abs(counts[j, c] - integers[0, c]) < WHOLE else np.inf
+        probability = _exact(bag, size, integers, work) if states <= most_states else 0.0
+        if probability == 0:
+            _tilt(bag, size, counts[j])
+        likelihood[j] = np.log(probability) if probability > 0 else np.nan
+        for i in range(size):
+            for c in range(classes):
+                q[order[first + i], c] = bag[i, c]

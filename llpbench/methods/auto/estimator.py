@@ -1,0 +1,191 @@
+"""The automatic method: logit = linear + share (boosted - linear).
+
+The linear part is a Bayesian additive model whose prior is tuned by the marginal likelihood of the
+counts. The boosted part, and its share, are chosen on left-out bags. See docs/auto.md.
+"""
+
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.special import log_expit, log_softmax, softmax
+from sklearn.utils import Tags
+from sklearn.utils.validation import validate_data
+
+from llpbench.aggregates import Proportions, in_pandas
+from llpbench.arrays import Array, Matrix
+from llpbench.bags import Bags
+from llpbench.errors import InputError, warn_of_column
+from llpbench.features.schema import Schema
+from llpbench.io.tables import as_table
+from llpbench.likelihood.counts import CountLikelihood
+from llpbench.likelihood.link import base_logits, probabilities
+from llpbench.methods.auto import evidence
+from llpbench.methods.auto.basis import Basis
+from llpbench.methods.base import LLPClassifier, Seed, estimator
+from llpbench.methods.trees import boosting
+
+FEWEST_BAGS = 40  # with fewer, left-out bags cannot tell a gain from luck
+HEAD_START = 0.6  # trees start from this much of the linear logits, so they can undo its errors
+SHARES = np.linspace(0, 1, 5)
+BOOST = boosting.Settings(rounds=200, rate=0.05, leaves=31)
+
+
+Names = list[str | int] | tuple[str | int, ...] | str
+
+
+def _names(names: Names | bool) -> list[str | int]:
+    return [] if isinstance(names, bool) else [names] if isinstance(names, str) else [*names]
+
+
+@estimator
+class AutoLLP(LLPClassifier):
+    """Learns from any bags, with nothing to tune.
+
+    X may be a raw pandas, polars or Arrow table, with text, dates, missing values and row ids; or
+    an array or sparse matrix. Columns are read as `llpbench fit` reads them, and one that is left
+    out gives a `ColumnWarning`. Counts that are not whole are taken to be noisy.
+
+    Parameters
+    ----------
+    boost : whether trees may refine the additive model. Without them a fit is several times faster.
+    noisy : whether the counts have noise even though they are whole.
+    numeric : columns that are features and numbers, whatever they look like. True keeps every
+        column of numbers.
+    categorical : columns whose numbers are codes.
+    extrapolate : whether to predict although a column lies almost wholly outside what was fitted.
+    random_state : chooses the kernel's landmarks, the folds of bags and the trees' columns.
+
+    Attributes
+    ----------
+    schema_ : what was made of each column; print it. None for a sparse matrix.
+    noise_ : `effect` is the variance of a bag's unexplained shift in log-odds, and `scale` that of
+        the Laplace noise found in the counts.
+    tree_share_ : from 0 to 1, the weight of the boosted model.
+
+    Examples
+    --------
+    >>> model = AutoLLP().fit(voters[["age", "county"]], voters.precinct, shares)
+    >>> model.predict_proba(new_voters)  # (rows, classes)
+    """
+
+    boost: bool = True
+    noisy: bool = False
+    numeric: Names | bool = ()
+    categorical: Names = ()
+    extrapolate: bool = False
+    random_state: Seed = 0
+
+    encodes: ClassVar[bool] = True
+    calibrated: ClassVar[bool] = True
+
+    def _fit(self, bags: Bags) -> None:
+        bags, random = bags.unrounded(), np.random.default_rng(self.random_state)
+        # This is n for equal bags, and far less when a few bags hold most of the rows.
+        effective_bags = np.sqrt(bags.sizes).sum() ** 2 / len(bags.index)
+        # Trees add interactions, and a single column has none.
+        boosts = self.boost and effective_bags >= FEWEST_BAGS and bags.X.shape[1] > 1
+        self.basis_, codes = Basis.fit(bags.X, random)
+        fold = bags.bag_folds(boosting.FOLDS, random) if boosts else np.full(len(bags.sizes), -1)
+        fit = evidence.fit_counts(self.basis_.design, codes, bags, fold, self.noisy)
+        self.weights_, self.noise_ = fit.weights, fit.noise
+        self.base_, self.head_start_ = base_logits(bags), HEAD_START
+        self.trees_, self.tree_share_ = boosting.Trees([], 0 * self.base_), 0.0
+        if boosts:
+            self._boost(bags, codes, fold, fit.fold_weights, random)
+
+    def _boost(
+        self,
+        bags: Bags,
+        codes: Array,
+        fold: Array,
+        fold_weights: Array,
+        random: np.random.Generator,
+    ) -> None:
+        # Each fold starts from a linear model that has not seen its bags either. Otherwise that
+        # model would look better on them than it is, and boosting would stop too soon.
+        linear = [self._linear(codes, weights) for weights in fold_weights]
+        self.trees_, boosted = boosting.boost(
+            bags.with_rows(self._tree_columns(codes)),
+            fold,
+            [self._head_start(logits) for logits in linear],
+            self.noise_,
+            BOOST,
+            random,
+            self.basis_.binner.categories,
+        )
+        alone = np.choose(fold[bags.index, None], linear)
+        blends = (alone + share * (boosted - alone) for share in SHARES)
+        counts = CountLikelihood(bags, self.noise_)
+        likelihoods = [counts.of_held_out(probabilities(blend)) for blend in blends]
+        self.tree_share_ = float(softmax(likelihoods) @ SHARES)
+
+    def _scores(self, X: Matrix) -> Array:
+        codes = self.basis_.codes(X)
+        logits = self._linear(codes, self.weights_)
+        if self.tree_share_ > 0:
+            trees = self.trees_.logits_of_codes(self._tree_columns(codes))
+            boosted = self._head_start(logits) + trees
+            logits += self.tree_share_ * (boosted - logits)
+        return logits[:, 0] if logits.shape[1] == 1 else logits
+
+    def _linear(self, codes: Array, weights: Array) -> Array:
+        logits = evidence.logits(self.basis_.design, codes, weights)
+        return logits if logits.shape[1] == 1 else log_softmax(log_expit(logits), axis=1)
+
+    def _head_start(self, logits: Array) -> Array:
+        return self.base_ + self.head_start_ * (logits - self.base_)
+
+    def _tree_columns(self, codes: Array) -> Array:
+        return codes[:, : len(self.basis_.binner.edges)]
+
+    @property
+    def holds_rows(self) -> bool:
+        return hasattr(self, "basis_") and self.basis_.components.landmarks_are_rows
+
+    def checked_bags(self, X: Matrix, bags: ArrayLike, proportions: Proportions) -> Bags:
+        checked = super().checked_bags(X, bags, proportions)
+        self.schema_: Schema | None = None
+        if sparse.issparse(checked.X):
+            return checked
+        self.check_params()
+        self.schema_, typed = Schema.fit(
+            checked.X,
+            warn_of_column,
+            numeric=_names(self.numeric),
+            categorical=_names(self.categorical),
+            trust_numbers=self.numeric is True,
+            totals=None if self.numeric is True else checked,
+        )
+        return checked.with_rows(typed)
+
+    def _checked_rows(self, X: Matrix, reset: bool) -> Matrix:
+        """Finite CSR, if the model is fitted to that. Else a DataFrame: raw in a fit, or typed."""
+        if sparse.issparse(X) if reset else self.schema_ is None:
+            return sparse.csr_array(super()._checked_rows(X, reset))
+        X = X.toarray() if sparse.issparse(X) else in_pandas(X)
+        if np.ndim(X) != 2:
+            raise InputError("X must be a table: one row for each case, one column a feature.")
+        named = isinstance(X, pd.DataFrame)
+        X = as_table(X if named else pd.DataFrame(X, copy=False), "X")
+        if 0 in X.shape:
+            raise InputError(f"X has {X.shape[0]:,} rows and {X.shape[1]:,} columns: it is empty.")
+        if reset:
+            try:
+                return validate_data(self, X, skip_check_array=True)
+            except TypeError as error:
+                raise InputError(str(error).splitlines()[0]) from None
+        assert self.schema_
+        names = [column.name for column in self.schema_.columns]
+        if not (named and (hasattr(self, "feature_names_in_") or {*names} <= {*X.columns})):
+            if X.shape[1] != len(names):
+                raise InputError(f"X has {X.shape[1]:,} columns, but the fit had {len(names):,}.")
+            X = X.set_axis(names, axis=1)
+        return self.schema_.read(X, warn_of_column, self.extrapolate)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        return tags

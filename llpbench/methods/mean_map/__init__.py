@@ -1,0 +1,1 @@
+"""The mean-map family, and its Newton solver."""

@@ -1,0 +1,1 @@
+"""InvCal and the proportion-SVMs, and their dual solver."""

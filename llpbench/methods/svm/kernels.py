@@ -1,0 +1,103 @@
+"""Kernel matrices, as far as the SVM solver needs them.
+
+They are centred: K is that of the rows less their mean in feature space. `plain` turns a model
+K weights + bias, whose weights sum to zero, into one of rows that are not centred.
+"""
+
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.extmath import safe_sparse_dot
+
+from llpbench.arrays import Array, Matrix
+from llpbench.jit import FLOAT, INT, compiled, reads, writes
+
+MOST_STORED = 2000  # rows of a linear kernel; it then takes 32 MB
+
+
+class Kernel(Protocol):
+    def block(self, rows: Array) -> Array:
+        """K[rows][:, rows], for rising rows."""
+
+    def times(self, values: Array, rows: Array | None = None) -> Array:
+        """K[:, rows] @ values, for values of one or two dimensions. By default, all rows."""
+
+
+class Stored:
+    def __init__(self, K: Array) -> None:
+        """K is centred in place."""
+        self._means = K.mean(axis=0)
+        self.K = _centred(K, self._means - self._means.mean() / 2)
+
+    def plain(self, weights: Array, bias: float) -> tuple[Array, float]:
+        """The weights of the kernel's values, and the intercept."""
+        return weights, float(bias - weights @ self._means)
+
+    def block(self, rows: Array) -> Array:
+        if len(rows) == len(self.K):
+            return self.K
+        block = np.empty((len(rows), len(rows)))
+        _copy_block(self.K, rows, block)
+        return block
+
+    def times(self, values: Array, rows: Array | None = None) -> Array:
+        if rows is None or values.ndim == 2:
+            return (values.T @ (self.K if rows is None else self.K[rows])).T
+        total = np.zeros(len(self.K))
+        _add_rows(self.K, rows, values, total)
+        return total
+
+
+class Linear:
+    """K = X X'. Products go through X. Blocks do too, unless K is small enough to keep."""
+
+    def __init__(self, X: Matrix) -> None:
+        self._centre = np.asarray(X.mean(axis=0))
+        self.X = X if sparse.issparse(X) else X - self._centre  # a sparse X is centred on the way
+        self._mean = self._centre * sparse.issparse(X)
+        self._offset = self.X @ self._mean - self._mean @ self._mean / 2
+        self._stored = Stored(_products(self.X)) if X.shape[0] <= MOST_STORED else None
+        self._cheap_rows = np.inf if sparse.issparse(X) else X.shape[1]
+
+    def plain(self, weights: Array, bias: float) -> tuple[Array, float]:
+        """The coefficients of the features, and the intercept."""
+        coef = weights @ self.X - weights.sum() * self._mean
+        return coef, float(bias - coef @ self._centre)
+
+    def block(self, rows: Array) -> Array:
+        if self._stored:
+            return self._stored.block(rows)
+        return _centred(_products(self.X[rows]), self._offset[rows])
+
+    def times(self, values: Array, rows: Array | None = None) -> Array:
+        if self._stored and len(values) < self._cheap_rows:
+            return self._stored.times(values, rows)
+        weights = (self.X if rows is None else self.X[rows]).T @ values
+        weights -= np.multiply.outer(self._mean, values.sum(axis=0))
+        return self.X @ weights - self._mean @ weights
+
+
+def _centred(K: Array, offset: Array) -> Array:
+    K -= offset
+    K -= offset[:, None]
+    return K
+
+
+def _products(X: Matrix) -> Array:
+    return np.ascontiguousarray(safe_sparse_dot(X, X.T, dense_output=True))
+
+
+@compiled(reads(FLOAT, 2), reads(INT), writes(FLOAT, 2))
+def _copy_block(K: Array, rows: Array, block: Array) -> None:
+    for i in range(len(rows)):
+        for j in range(i + 1):
+            block[i, j] = block[j, i] = K[rows[i], rows[j]]
+
+
+@compiled(reads(FLOAT, 2), reads(INT), reads(FLOAT), writes(FLOAT))
+def _add_rows(K: Array, rows: Array, values: Array, total: Array) -> None:
+    for i in range(len(rows)):
+        row, value = K[rows[i]], values[i]
+        for j in range(len(total)):
+            total[j] += value * row[j]

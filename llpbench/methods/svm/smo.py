@@ -1,0 +1,189 @@
+"""One dual solver for SVMs and SVR. Over beta, with f = K beta + b, it minimises
+
+    beta' K beta / 2 - target . beta + tube . |beta|,     low <= beta <= high,  sum(beta) = 0.
+
+An SVM has target y, no tube, and the box between 0 and C y. SVR has the box [-C, C].
+The rows that are furthest from optimal form a working set, which SMO solves on its small kernel.
+"""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from llpbench.arrays import Array
+from llpbench.jit import FLOAT, compiled, reads, writes
+from llpbench.methods.svm.kernels import Kernel
+
+WORKING_SET = 128  # new rows in a set
+KEPT = 256  # the most rows that stay from the set before
+MOST_SETS = 100_000
+TOLERANCE = 1e-3  # the largest violation of the optimality conditions, as in LIBSVM
+ROUGH = 0.1  # LIBLINEAR's; enough for a step on the way
+
+# The rows of the (5, m) state that the compiled loops work on.
+BETA, GRADIENT, LOW, HIGH, TUBE = range(5)
+LARGEST = 2**63 - 1
+
+
+class Dual(NamedTuple):
+    beta: Array
+    scores: Array  # K beta, without the bias
+    bias: float
+
+
+def classify(
+    kernel: Kernel,
+    y: Array,
+    C: float,
+    alpha: Array,
+    bias: bool = True,
+    tol: float = TOLERANCE,
+    near: Dual | None = None,
+) -> Dual:
+    """The SVM for labels y in {-1, 1}, warm-started from the multipliers `alpha`."""
+    low, high = np.minimum(C * y, 0), np.maximum(C * y, 0)
+    return solve(kernel, y, low, high, 0.0, alpha * y, bias, tol, near)
+
+
+def solve(
+    kernel: Kernel,
+    target: Array,
+    low: Array | float,
+    high: Array | float,
+    tube: Array | float,
+    start: Array,
+    bias: bool = True,
+    tol: float = TOLERANCE,
+    near: Dual | None = None,
+) -> Dual:
+    """`near` is any point with its scores. Only where `start` differs from it is K consulted."""
+    m = len(target)
+    # Without a bias, one more variable, free and absent from the objective, soaks up the sum.
+    size = m + (not bias)
+    state = np.zeros((5, size))
+    state[LOW], state[HIGH] = -np.inf, np.inf
+    beta, gradient = state[BETA, :m], state[GRADIENT, :m]
+    beta[:], state[LOW, :m], state[HIGH, :m], state[TUBE, :m] = start, low, high, tube
+    if near is None:
+        gradient[:] = kernel.times(beta) - target
+    else:
+        rows = np.flatnonzero(np.abs(beta - near.beta) > 1e-12 * np.abs(beta))
+        gradient[:] = near.scores - target + kernel.times(beta[rows] - near.beta[rows], rows)
+    if bias and abs(beta.sum()) > 1e-9 * np.abs(beta).max():
+        rows, values = _balanced(beta, gradient)
+        gradient += kernel.times(values - beta[rows], rows)
+        beta[rows] = values
+
+    costs, rows = np.empty((2, size)), np.empty(0, int)
+    for _ in range(MOST_SETS):
+        _, rise, fall = _worst_pair(state, costs)
+        if -(rise + fall) < tol:
+            break
+        rows = _working_set(costs[:, :m], rows)
+        block = kernel.block(rows)
+        chosen = rows if bias else np.append(rows, m)
+        part = state.take(chosen, axis=1)
+        # Solving a set much further than the rows outside it are solved would be wasted.
+        enough = tol / 2 if len(rows) == m else max(tol / 2, -(rise + fall) / 10)
+        _smo(block if bias else _bordered(block), part, enough)
+        change = part[BETA, : len(rows)] - beta[rows]
+        beta[rows] = part[BETA, : len(rows)]
+        gradient += kernel.times(change[change != 0], rows[change != 0])
+    else:
+        warnings.warn("The SVM did not converge: scale X.", ConvergenceWarning, stacklevel=2)
+    ends = [end for end in (-rise, fall) if np.isfinite(end)]  # one class alone bounds one side
+    return Dual(beta, gradient + target, sum(ends) / len(ends) if bias else 0.0)
+
+
+def _bordered(block: Array) -> Array:
+    larger = np.zeros((len(block) + 1, len(block) + 1))
+    larger[:-1, :-1] = block
+    return larger
+
+
+def _balanced(beta: Array, gradient: Array) -> tuple[Array, Array]:
+    """The entries whose shrinking costs least, and the values that restore sum(beta) = 0."""
+    sign, excess = np.sign(beta.sum()), abs(beta.sum())
+    rows = np.flatnonzero(sign * beta > 0)
+    rows = rows[np.argsort(-sign * gradient[rows])]
+    sizes = sign * beta[rows]
+    left = np.cumsum(sizes) - excess
+    return rows[left < sizes], sign * left[left < sizes].clip(0)
+
+
+def _working_set(costs: Array, last: Array) -> Array:
+    """The rows that are furthest from optimal, and those of the last set that are at no bound:
+    without them, successive sets undo each other."""
+    m = costs.shape[1]
+    if m <= 2 * WORKING_SET:
+        return np.arange(m)
+    chosen = np.zeros(m, bool)
+    free = last[costs[0, last] + costs[1, last] < np.inf]
+    chosen[free[:KEPT]] = True
+    chosen[np.argpartition(costs, WORKING_SET // 2, axis=1)[:, : WORKING_SET // 2]] = True
+    return np.flatnonzero(chosen)
+
+
+@compiled(writes(FLOAT))
+def _argmin(values: Array) -> int:
+    """The compiler vectorises a minimum of integers but not of floats, so this compares the
+    floats' bits, flipped where they are negative."""
+    bits, least = values.view(np.int64), LARGEST
+    for k in range(len(bits)):
+        least = min(least, bits[k] ^ (bits[k] >> 63 & LARGEST))
+    least ^= least >> 63 & LARGEST
+    first = len(bits)
+    for k in range(len(bits)):
+        first = min(first, k if bits[k] == least else len(bits))
+    return first
+
+
+@compiled(writes(FLOAT, 2), writes(FLOAT, 2))
+def _worst_pair(state: Array, costs: Array) -> tuple[int, float, float]:
+    """Fill in the objective's slope on raising (row 0) and on lowering (row 1) each beta; infinite
+    at a bound. Returns the best beta to raise, and the least slope of each kind. The point is
+    optimal when their sum is not negative."""
+    rises, falls = costs[0], costs[1]
+    beta, gradient, low, high, tube = (
+        state[BETA],
+        state[GRADIENT],
+        state[LOW],
+        state[HIGH],
+        state[TUBE],
+    )
+    for k in range(len(beta)):
+        rise = gradient[k] + (tube[k] if beta[k] >= 0 else -tube[k])
+        rises[k] = rise if beta[k] < high[k] else np.inf
+    for k in range(len(beta)):
+        fall = -gradient[k] + (tube[k] if beta[k] <= 0 else -tube[k])
+        falls[k] = fall if beta[k] > low[k] else np.inf
+    i = _argmin(rises)
+    return i, rises[i], falls[_argmin(falls)]
+
+
+@compiled(reads(FLOAT, 2), writes(FLOAT, 2), FLOAT)
+def _smo(K: Array, state: Array, tol: float) -> None:
+    """Raise one beta and lower another, the pair chosen by second-order gain (Fan et al. 2005)."""
+    size = len(K)
+    costs, changes, diagonal = np.empty((2, size)), np.empty(size), np.empty(size)
+    for k in range(size):
+        diagonal[k] = K[k, k]
+    for _ in range(50 * size):
+        i, rise, fall = _worst_pair(state, costs)
+        if -(rise + fall) < tol:
+            return
+        for k in range(size):
+            slope, bend = rise + costs[1, k], diagonal[i] + diagonal[k] - 2 * K[i, k]
+            changes[k] = slope * abs(slope) / (abs(bend) + 1e-12)
+        j = _argmin(changes)
+
+        # A step ends at a bound, or at 0, where the tube changes the slope.
+        old_i, old_j = state[BETA, i], state[BETA, j]
+        top, bottom = 0.0 if old_i < 0 else state[HIGH, i], 0.0 if old_j > 0 else state[LOW, j]
+        step = min(changes[j] / (rise + costs[1, j]), top - old_i, old_j - bottom)
+        state[BETA, i] = top if step == top - old_i else old_i + step
+        state[BETA, j] = bottom if step == old_j - bottom else old_j - step
+        for k in range(size):
+            state[GRADIENT, k] += step * (K[i, k] - K[j, k])

@@ -1,0 +1,1 @@
+"""Boosted trees, alone and as a part of `auto`."""

@@ -1,0 +1,1 @@
+"""Model files, and the migrations that keep old ones open."""
