@@ -180,7 +180,9 @@ def _require_keyed_by_bag(table: pd.Series | pd.DataFrame, labels: object, index
     labels = labels if isinstance(labels, pd.Index) else pd.RangeIndex(len(index))
     if len(table) >= len(index) > index.max() + 1 and table.index.is_unique:
         position = table.index.get_indexer(labels)
-        if (position >= 0).all() and (table.iloc[position].groupby(index).nunique() == 1).all(None):
+        if (position >= 0).all() and (table.iloc[position].groupby(index).nunique() == 1).all(
+            axis=None
+        ):
             raise InputError(
                 f"proportions has a value for each of {len(table):,} rows, not one for each bag. "
                 "Key it by bag id: proportions.groupby(bags).first()."

@@ -37,7 +37,7 @@ def zipped(members):
 
 def in_a_workbook():
     with pd.ExcelWriter("t.xlsx") as book:
-        pd.DataFrame().to_excel(book, sheet_name="Empty")
+        pd.DataFrame(["A note"]).to_excel(book, sheet_name="Notes", index=False)
         TABLE.to_excel(book, sheet_name="Rows", index=False, startrow=2, startcol=1)
         book.sheets["Rows"]["B1"] = "A title"
     return "t.xlsx"

@@ -96,3 +96,12 @@ def test_the_gradient_matches_finite_differences(classes):
 def test_bad_probabilities_are_refused(p):
     with pytest.raises(InputError, match="probabilities"):
         count_posteriors(p, draw([4], 2, seed=0)[1])
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_normal_gradient_approaches_the_exact_one(classes):
+    random = np.random.default_rng(0)
+    p = np.tile(softmax(random.normal(size=classes) / 9), (4000, 1))
+    shares = np.array([random.multinomial(2000, p[0]) / 2000 for _ in range(2)])
+    counts = CountLikelihood(Bags.build(p, np.arange(4000) % 2, shares))
+    assert counts.gradient(p) == pytest.approx(counts.exact(p)[1], abs=1e-3)

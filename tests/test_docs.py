@@ -2,10 +2,14 @@
 
 import re
 import shlex
+import tomllib
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from packaging.version import Version
+
+import llpbench
 
 ROOT = Path(__file__).parent.parent
 
@@ -46,3 +50,20 @@ def test_comparing_ones_own_method(cli):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_type_checkers_see_every_public_name():
+    source = (ROOT / "llpbench" / "__init__.py").read_text()
+    declared = re.findall(r"from llpbench\.([\w.]+) import (\w+) as", source)
+    assert {name: home for home, name in declared} == llpbench._HOMES
+    assert all(getattr(llpbench, name) for name in llpbench.__all__)
+
+
+def test_ci_installs_the_declared_lower_bounds():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    locked = (ROOT / ".ci" / "lowest.txt").read_text().lower().split()
+    versions = {line.partition("==")[0]: line.partition("==")[2] for line in locked}
+    for line in [*project["dependencies"], *extras["cluster"], *extras["images"]]:
+        name, lowest = line.split(">=")
+        assert Version(versions[name]) == Version(lowest)

@@ -205,6 +205,8 @@ def test_predict_matches_columns_by_name_and_streams(people, cli, monkeypatch):
     status, _, err = cli("predict", "m", "new.csv", "--out", "out.csv")
     assert (status, Path("out.csv").read_text()) == (2, before)
     assert "row 802, column 'AGE': 'old' is not a number" in err
+    Path("new.csv").write_text(Path("rows.csv").read_text() + "Total,,36000,,400\n")
+    assert "row 802 begins 'Total'" in cli("predict", "m", "new.csv")[2]
     rows.drop(columns="age").to_csv("new.csv", index=False)
     assert "new.csv has no column 'age'" in cli("predict", "m", "new.csv")[2]
 

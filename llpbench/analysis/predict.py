@@ -97,6 +97,7 @@ def _scored(
 ) -> Iterator[Scored]:
     reading, held, first = Reading(model.schema, extrapolate), [], None
     for raw in batches:
+        _require_no_total_row(raw)
         present, source = set(map(column_key, raw)), source_of(raw)
         wanted = [name for name in carried if name not in optional or column_key(name) in present]
         held.append((raw[find_columns(raw, wanted, source)], model.of_typed(reading.typed(raw))))
@@ -113,6 +114,17 @@ def _scored(
         say(
             f"In {rows:,} of {reading.rows:,} rows, {name!r} has a level that was rare or absent "
             "in the fit."
+        )
+
+
+def _require_no_total_row(rows: pd.DataFrame) -> None:
+    """A spreadsheet's last line would be scored as one more individual."""
+    first = rows.iloc[-100:, 0].astype("str")
+    totals = first.str.fullmatch("(?i)(grand )?(totals?|sum):?")
+    if totals.iloc[-1] and totals.sum() == 1:
+        raise InputError(
+            f"{source_of(rows)}, row {rows.index[-1]} begins {first.iloc[-1]!r}, so it is no "
+            "individual. Delete it."
         )
 
 

@@ -56,7 +56,8 @@ class Inference:
         if parsed.odd is None:
             return False
         numbers, words = pd.Series(parsed.any_values).nunique(), cells[parsed.odd].nunique()
-        if (parsed.odd.sum() == 1 and numbers > 1) or numbers > max(MANY_NUMBERS, 3 * words):
+        measured = numbers > 3 * words or (parsed.any_values % 1 > 0).any()  # unlike mixed ids
+        if (parsed.odd.sum() == 1 and numbers > 1) or (numbers > MANY_NUMBERS and measured):
             what = "date" if parsed.kind == "date" else "number"
             raise self.reader.error(cells, parsed.odd, f"is not a {what} like the rest. {_CHOOSE}")
         return True

@@ -33,7 +33,9 @@ def readings(spelled: pd.Series) -> dict[str, Array]:
         bare = f" ?(?:us|[acrs]|nz|hk)?[$¢£¤¥\u20a0-\u20bf] ?|^(?:{_CODES}) | ?(?:{_CODES})$"
         spelled = spelled.str.replace(bare, "", regex=True)
         spelled[currency.index[currency != currency.mode()[0]]] = ""
-    spelled = spelled.str.replace("−", "-").str.replace(r"^\(([^-+].*)\)$", r"-\1", regex=True)
+    spelled = spelled.str.replace("−", "-")
+    for loss in (r"^\(([^-+].*)\)$", r"^([^-+]+)-$"):  # as accounts write it
+        spelled = spelled.str.replace(loss, r"-\1", regex=True)
     return {mark: _values(spelled, mark) for mark in _PATTERNS}
 
 

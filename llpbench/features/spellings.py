@@ -15,7 +15,7 @@ def level_name(value: object) -> str:
     """One spelling for a level, whether a file gave it as 7, 7.0 or '7'."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         value = int(value)
-    return unicodedata.normalize("NFC", str(value))
+    return unicodedata.normalize("NFC", str(value)).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def factorize(column: pd.Series) -> tuple[Array, list[str]]:

@@ -153,4 +153,8 @@ def _sheet_as_csv(stream: IO[bytes], file: Path, asked: str) -> str:
     except CalamineError as error:
         raise ValueError(error) from None
     filled = [name for name, sheet in sheets.items() if not sheet.empty]
-    return sheets[streams.only_part(filled, asked, file)].to_csv(header=False, index=False)
+    # Beside a table, a sheet of one column or one row holds notes.
+    tables = [name for name in filled if min(sheets[name].shape) > 1]
+    return sheets[
+        streams.only_part(tables if tables and not asked else filled, asked, file)
+    ].to_csv(header=False, index=False)
