@@ -40,6 +40,16 @@ def test_the_tutorial(cli):
         )
 
 
+def test_choosing_parameters(blobs):
+    X, bags, p, y = blobs(bags=6)
+    names = {"X": X, "bags": bags, "proportions": dict(enumerate(p))}
+    for block in re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/methods.md").read_text(), re.DOTALL
+    ):
+        exec(block, names)
+    assert names["search"].score(X, y) > 0.95
+
+
 def test_comparing_ones_own_method(cli):
     assert re.search(r"MeanRidge +\d/\d", follow("docs/configs.md", cli))
 

@@ -13,6 +13,7 @@ from typer import Argument, Exit, Option
 
 from llpbench.cli.outputs import Force, check_output, is_report
 from llpbench.errors import InputError
+from llpbench.experiment.measures import TABLES
 from llpbench.files import atomic, write_text
 from llpbench.text import printable
 
@@ -85,10 +86,7 @@ def report(
     out: Annotated[Path | None, Option(help="Write to this file.")] = None,
     table: Annotated[
         list[str] | None,
-        Option(
-            help="auc, accuracy, train_accuracy, calibration, fit_seconds, search_seconds, wins, "
-            "inverted or spread."
-        ),
+        Option(help=f"One of {', '.join(TABLES)}."),
     ] = None,
     published: Annotated[
         bool, Option("--published", help="Set the paper's numbers beside ours.")

@@ -1,13 +1,14 @@
 """The `report:` part of a config."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
+from llpbench.experiment.measures import MEASURES, TABLES
 from llpbench.strict import Listed, Strict
 
-Metric = Literal[
-    "auc", "accuracy", "train_accuracy", "calibration", "fit_seconds", "search_seconds"
-]
-TableName = Literal[Metric, "wins", "inverted", "spread"]
+if TYPE_CHECKING:
+    Metric = TableName = str
+else:  # pydantic checks a config against these
+    Metric, TableName = Literal[*MEASURES], Literal[*TABLES]
 FigureName = Literal[
     "bag_size",
     "time",

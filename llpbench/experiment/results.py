@@ -14,6 +14,7 @@ from typing import Any
 import pandas as pd
 
 from llpbench.errors import InputError, quoted
+from llpbench.experiment.measures import MEASURES, SCORES
 from llpbench.experiment.report_settings import ReportSettings
 from llpbench.files import RUNS
 from llpbench.text import from_spreadsheet
@@ -23,9 +24,9 @@ MANIFEST, RESULTS, JOURNAL = OWN_FILES = "run.json", "results.csv", "journal.jso
 CELL = ["dataset", "bagging"]
 JOB = [*CELL, "method", "repeat", "fold"]
 SCORED = ["ok", "constant"]  # the statuses of jobs that have scores
-SCORES = ["auc", "accuracy", "train_accuracy", "calibration"]
-NUMBERS = [*SCORES, "fit_seconds", "search_seconds", "rows", "bags", "entropy", "heterogeneity"]
-COLUMNS = [*JOB, "status", *NUMBERS[:6], "params", "select", *NUMBERS[6:], "message", "key"]
+OF_BAGS = ["rows", "bags", "entropy", "heterogeneity"]
+NUMBERS = [*MEASURES, *OF_BAGS]
+COLUMNS = [*JOB, "status", *MEASURES, "params", "select", *OF_BAGS, "message", "key"]
 
 
 @dataclass(frozen=True, eq=False)

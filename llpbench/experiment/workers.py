@@ -11,6 +11,8 @@ import os
 import signal
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +31,19 @@ _ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in _THREAD_VARIABLES} | {
 }
 
 
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """A child inherits this, so Ctrl-C cannot give a traceback while it is still starting."""
+    if not hasattr(signal, "pthread_sigmask"):  # Windows
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 class Worker:
     def __init__(self) -> None:
         context = get_context("loky")  # unlike spawn, it does not run the user's script again
@@ -36,7 +51,8 @@ class Worker:
         multiprocessing.current_process().daemon = False  # or a dask worker could have no child
         arguments = far_end, os.getpid()
         self.process = context.Process(target=_serve, args=arguments, env=_ONE_THREAD, daemon=True)
-        self.process.start()
+        with _ctrl_c_held():
+            self.process.start()
         far_end.close()
 
     def stop(self) -> None:

@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal, NamedTuple
 import pandas as pd
 import yaml
 
+from llpbench.experiment.measures import SCORES
 from llpbench.experiment.report_settings import Metric
-from llpbench.experiment.results import CELL, JOB, SCORES, Run, matching
+from llpbench.experiment.results import CELL, JOB, Run, matching
 from llpbench.files import PUBLISHED
 from llpbench.report import published, stats
 from llpbench.strict import Listed, Strict

@@ -3,10 +3,9 @@
 from base64 import b64encode
 from collections.abc import Sequence
 from pathlib import Path
-from typing import get_args
 
 from llpbench.errors import InputError, suggest
-from llpbench.experiment.report_settings import TableName
+from llpbench.experiment.measures import TABLES
 from llpbench.experiment.results import Run
 from llpbench.report import latex, plain
 from llpbench.report.spread import inverted_table, spread_table
@@ -61,8 +60,8 @@ def render(
 
 
 def _tables(run: Run, name: str, published: bool) -> list[Table]:
-    if name not in get_args(TableName):
-        raise InputError(f"There is no table {name!r}. {suggest(name, get_args(TableName))}")
+    if name not in TABLES:
+        raise InputError(f"There is no table {name!r}. {suggest(name, TABLES)}")
     if name == "wins":
         return wins_tables(run, published)
     if name == "inverted":

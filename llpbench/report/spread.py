@@ -2,10 +2,11 @@
 
 import pandas as pd
 
+from llpbench.experiment.measures import TITLES
 from llpbench.experiment.results import CELL, Run
 from llpbench.report import published
 from llpbench.report.table import Cell, Column, Row, Table
-from llpbench.report.tables import TITLES, headings, problem_notes
+from llpbench.report.tables import headings, problem_notes
 
 SIGNS = {"below": "<", "inside": "in", "above": ">"}
 

@@ -6,26 +6,18 @@ import numpy as np
 import pandas as pd
 
 from llpbench.datasets.bagging import BaggingName
-from llpbench.experiment.results import CELL, SCORES, Run
+from llpbench.experiment.measures import LOWEST_WINS, SCORES, TITLES
+from llpbench.experiment.results import CELL, Run
 from llpbench.report import published, stats
 from llpbench.report.table import Cell, Column, Row, Table
 
-TITLES = {
-    "auc": "AUC × 100 on held-out rows",
-    "accuracy": "Accuracy × 100 on held-out rows",
-    "train_accuracy": "Accuracy × 100 on the training rows",
-    "calibration": "Calibration error × 100 on held-out rows",
-    "fit_seconds": "Seconds for one fit",
-    "search_seconds": "Seconds for the hyper-parameter search",
-}
-LOWEST_WINS = {"calibration", "fit_seconds", "search_seconds"}
 MOST_COLUMNS = 12  # up to this many cells stand side by side, as in Patrini et al.'s Table 3
 MOST_PROBLEMS = 5
 _NUMERALS = ["I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI", "XII"]
 _SCHEMES = {"kmeans": "number of k-means bags", "random": "size of the random bags"}
 
 
-class Measure:
+class _Measured:
     """One measure of a run, for each cell and method that has any result."""
 
     def __init__(self, run: Run, metric: str, with_published: bool) -> None:
@@ -110,7 +102,7 @@ class Measure:
 
 
 def measure_tables(run: Run, metric: str, with_published: bool) -> list[Table]:
-    measure = Measure(run, metric, with_published)
+    measure = _Measured(run, metric, with_published)
     cells, methods = measure.cells, measure.methods
     datasets, baggings = (list(dict.fromkeys(names)) for names in zip(*cells, strict=True))
     notes, summary = _notes(measure), [Column("Mean"), Column("Rank")]
@@ -205,7 +197,7 @@ def selection_notes(run: Run) -> list[str]:
     return notes
 
 
-def _summary_note(measure: Measure) -> list[str]:
+def _summary_note(measure: _Measured) -> list[str]:
     used, planned = len(measure.common), len(measure.run.cells)
     if used == planned:
         return [f"Mean and mean rank are over all {used} cells."] if used > 1 else []
@@ -214,7 +206,7 @@ def _summary_note(measure: Measure) -> list[str]:
     ]
 
 
-def _notes(measure: Measure) -> list[str]:
+def _notes(measure: _Measured) -> list[str]:
     run, notes = measure.run, []
     if measure.theirs.notna().any(axis=None):
         detail = "and ours minus it" if measure.metric in SCORES else "from the authors' machine"

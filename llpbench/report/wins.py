@@ -4,10 +4,11 @@ from typing import Any
 
 import pandas as pd
 
+from llpbench.experiment.measures import LOWEST_WINS, TITLES
 from llpbench.experiment.results import Run
 from llpbench.report import published, stats
 from llpbench.report.table import Cell, Column, Row, Table
-from llpbench.report.tables import LOWEST_WINS, TITLES, problem_notes, selection_notes
+from llpbench.report.tables import problem_notes, selection_notes
 
 MOST_NAMED = 6  # with more methods, the columns are numbered
 

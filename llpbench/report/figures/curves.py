@@ -5,8 +5,8 @@ from itertools import cycle
 import pandas as pd
 from matplotlib.axes import Axes
 
+from llpbench.experiment.measures import TITLES
 from llpbench.report.figures.view import COLOURS, View, legend, log_axis
-from llpbench.report.tables import TITLES
 
 
 def heterogeneity(axes: Axes, view: View) -> str | None:

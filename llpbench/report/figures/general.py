@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from llpbench.datasets.bagging import BaggingName
+from llpbench.experiment.measures import LOWEST_WINS, TITLES
 from llpbench.report import stats
 from llpbench.report.figures.view import View, legend, log_axis
-from llpbench.report.tables import LOWEST_WINS, TITLES
 
 
 def bag_size(axes: Axes, view: View) -> str | None:

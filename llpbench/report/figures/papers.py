@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from llpbench.datasets.bagging import BaggingName
-from llpbench.experiment.results import CELL, SCORES
+from llpbench.experiment.measures import SCORES
+from llpbench.experiment.results import CELL
 from llpbench.report import published
 from llpbench.report.figures.view import COLOURS, View, legend
 from llpbench.report.spread import published_in_range

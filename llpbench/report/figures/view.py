@@ -7,10 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy.stats import t as student
 
+from llpbench.experiment.measures import TITLES
 from llpbench.experiment.report_settings import FigureSettings
 from llpbench.experiment.results import CELL, JOB, Run, matching
 from llpbench.report import stats
-from llpbench.report.tables import TITLES
 
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C564B"]
 
