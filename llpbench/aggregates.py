@@ -45,7 +45,10 @@ class Totals:
         """
         index, ids = numbered(bags)
         proportions = in_pandas(proportions)
+        if isinstance(proportions, Mapping):
+            proportions = pd.DataFrame([*proportions.values()], index=pd.Index([*proportions]))
         if isinstance(proportions, pd.Series | pd.DataFrame):
+            proportions = pd.DataFrame(proportions)
             _require_keyed_by_bag(proportions, getattr(bags, "index", None), index)
         values, classes = _in_order(proportions, ids)
         shares = _checked_shares(values, ids)
@@ -161,7 +164,13 @@ def dealt(keys: Array, folds: int, seed: int | np.random.Generator | None) -> Ar
 
 def in_pandas(data: Any) -> Any:
     """A polars or Arrow table or column as pandas has it; anything else as it is."""
-    return data.to_pandas() if hasattr(type(data), "to_pandas") else data
+    if not type(data).__module__.startswith(("polars", "pyarrow")) or not hasattr(
+        data, "to_pandas"
+    ):
+        return data
+    # With a missing value they would become floats, in which long ids collide.
+    whole = {"int64": pd.Int64Dtype(), "uint64": pd.UInt64Dtype()}
+    return data.to_pandas(types_mapper=lambda kind: whole.get(str(kind)))
 
 
 def numbered(bags: ArrayLike) -> tuple[Array, pd.Index]:
@@ -174,34 +183,33 @@ def numbered(bags: ArrayLike) -> tuple[Array, pd.Index]:
     return index, ids
 
 
-def _require_keyed_by_bag(table: pd.Series | pd.DataFrame, labels: object, index: Array) -> None:
+def _require_keyed_by_bag(table: pd.DataFrame, labels: object, index: Array) -> None:
     """Row numbers look like bag ids, so a column of some other table would pass for proportions.
     `labels` is the index of the rows, if they have one."""
-    labels = labels if isinstance(labels, pd.Index) else pd.RangeIndex(len(index))
-    if len(table) >= len(index) > index.max() + 1 and table.index.is_unique:
-        position = table.index.get_indexer(labels)
-        if (position >= 0).all() and (table.iloc[position].groupby(index).nunique() == 1).all(
-            axis=None
+    if len(table) >= len(index) > index.max() + 1:
+        pairings = [np.arange(len(index))]
+        if isinstance(labels, pd.Index) and table.index.is_unique:
+            pairings.append(table.index.get_indexer(labels))
+        if any(
+            (table.iloc[rows].groupby(index).nunique() == 1).all(axis=None) for rows in pairings
         ):
             raise InputError(
                 f"proportions has a value for each of {len(table):,} rows, not one for each bag. "
                 "Key it by bag id: proportions.groupby(bags).first()."
             )
-    column = isinstance(table, pd.Series) and table.name is not None
-    if column and isinstance(table.index, pd.RangeIndex) and table.index.name is None:
+    named = table.shape[1] == 1 and isinstance(table.columns[0], str)
+    if named and isinstance(table.index, pd.RangeIndex) and table.index.name is None:
         warnings.warn(
-            f"The proportions {table.name!r} have only row numbers for an index, which are taken "
-            "for the bag ids. If the ids are in another column, call set_index on it first.",
+            f"The proportions {table.columns[0]!r} have only row numbers for an index, which are "
+            "taken for the bag ids. If the ids are in another column, call set_index on it first.",
             stacklevel=5,
         )
 
 
 def _in_order(proportions: Proportions, ids: pd.Index) -> tuple[Array, Array]:
     """The proportions with a row for each of `ids` and a column for each class, and the classes."""
-    if isinstance(proportions, Mapping):
-        proportions = pd.DataFrame(list(proportions.values()), index=pd.Index(list(proportions)))
-    if isinstance(proportions, pd.Series | pd.DataFrame):
-        table = _by_id(pd.DataFrame(proportions), ids)
+    if isinstance(proportions, pd.DataFrame):
+        table = _by_id(proportions, ids)
         numbers = pd.api.types.is_numeric_dtype(table.columns)
         key = None if numbers else lambda names: names.map(str).str.casefold()
         table = table.sort_index(axis=1, key=key)

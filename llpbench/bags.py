@@ -54,7 +54,7 @@ class Bags(Totals):
         return value
 
 
-def require_paired(X: object, bags: object) -> None:
+def require_paired(X: object, bags: object, name: str = "bags") -> None:
     """Rows and bag ids are paired by position, which two different indexes would contradict."""
     if not isinstance(X, pd.DataFrame) or not isinstance(bags, pd.Series):
         return
@@ -64,6 +64,6 @@ def require_paired(X: object, bags: object) -> None:
     fresh = any(one.index.equals(pd.RangeIndex(len(X))) for one in (X, bags))
     if not fresh or X.index.isin(bags.index).all():
         raise InputError(
-            "X and bags have different indexes, so their rows may not be in the same order. Give "
-            "bags.loc[X.index] to pair them by label, or bags.to_numpy() to pair them by position."
+            f"X and {name} have different indexes, so their rows may not be in one order. Give "
+            f"{name}.loc[X.index] to pair them by label, or {name}.to_numpy() to go by position."
         )

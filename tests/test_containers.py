@@ -64,6 +64,8 @@ def in_a_pipe():
         lambda: zipped(
             {"d/": "", "d/README.txt": "a\nb", "d/t.csv": CSV, "__MACOSX/d/._t.csv": ""}
         ),
+        lambda: zipped({"./licensed.csv": CSV, "LICENSE": "a"}),
+        lambda: zipped({"t.csv": CSV.replace("\n", ",\n").replace(",\n", "\n", 1)}),
         lambda: zipped({"a.csv": "other\n1", "b.csv": CSV}) + "/b.csv",
         lambda: (
             TABLE.set_index("bag").to_parquet("t.parquet.gz", compression="gzip") or "t.parquet.gz"
@@ -116,10 +118,17 @@ def test_parquet_keeps_long_ids_and_an_index_stored_as_a_range():
     assert cells("t.parquet")["ward"] == ["5", "7", "9"]
 
 
+def test_parquet_categories_stay_categories():
+    Path("t").mkdir()
+    for j in range(2):
+        pd.DataFrame({"a": [str(j)], "b": [j]}, dtype="category").to_parquet(f"t/{j}.parquet")
+    assert list(read_table(Path("t")).select_dtypes("category")) == ["a", "b"]
+
+
 def test_arff_with_dates_comments_and_fractions_in_an_integer():
     Path("t.arff").write_text(
-        '@relation r\n@attribute\tday date "yyyy-MM-dd" % when\n@attribute n integer\n'
-        "@attribute class{'5 %',b}\n@data\n1970-01-03,0.7,'5 %' % first\n'1970-01-05',2.9,b\n"
+        '@relation r\n@attribute\tday date "yy-MM-dd" % when\n@attribute n integer\n'
+        "@attribute class{'5 %',b}\n@data\n70-01-03,0.7,'5 %' % first\n'70-01-05',2.9,b\n"
     )
     dataset = load(Source(name="t", path="t.arff"))
     assert dataset.features.to_dict("list") == {"day": [2, 4], "n": [0.7, 2.9]}

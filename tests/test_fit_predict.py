@@ -6,6 +6,8 @@ from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
@@ -247,7 +249,11 @@ def test_dataframes_give_what_the_files_give(people, cli):
     predicted = llpbench.predict_table(model, rows, proportions=totals)
     assert_frame_equal(predicted.reset_index(drop=True), read(cli(*given)[1]))
     assert predicted.index.equals(rows.index)
-    rates = llpbench.predict_table(model, rows, proportions=totals, by=["job"])
+    ids = [2**60, 2**60 + 1, None]
+    for form in pl.DataFrame, pa.table:
+        table = form(rows[:3].to_dict("list") | {"id": ids})
+        assert list(llpbench.predict_table(model, table, id="id").id[:2]) == ids[:2]
+    rates = llpbench.predict_table(model, rows, proportions=totals, by="job")
     assert_allclose(rates.rate, read(cli(*given, "--by", "job")[1]).rate)
 
 
@@ -304,7 +310,7 @@ def test_an_output_replaces_only_its_own_kind(people, cli):
         ("predict", "m", "rows.csv", "--by", "job"),
     ]
     commands += [(*report, kind) for kind in FORMATS] + [(*report, "latex", "--standalone")]
-    mine = "# My notes\n\nrows,prediction\n"
+    mine = "id,prediction,probability_a,probability_b,my notes\n"
     for command in commands:
         Path("out").write_text(mine)
         assert (cli(*command, "--out", "out")[0], Path("out").read_text()) == (2, mine)

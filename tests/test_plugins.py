@@ -10,7 +10,7 @@ import llpbench
 from llpbench.files import write_text
 
 OWN = """
-import importlib, os, sys
+import importlib.util, os, sys
 from my_methods import Regression
 HERE = os.path.dirname(__file__)
 
@@ -24,6 +24,8 @@ WAYS = {
     "lib/deep/helper.py": "from lib.deep import helper",
     "computed.py": "helper = importlib.import_module('comp' + 'uted')",
     "../outside/far.py": "sys.path.append(HERE + '/../outside'); import far as helper",
+    "loaded.py": "spec = importlib.util.spec_from_file_location('h', HERE + '/loaded.py'); "
+    "spec.loader.exec_module(helper := importlib.util.module_from_spec(spec))",
 }
 
 
@@ -50,21 +52,22 @@ def test_an_edit_to_what_fit_imports_counts_and_no_other_does(run):
         write_text(Path(os.path.normpath(f"own/{file}")), "SIGN = -1")
         write_text(Path(f"own/m{number}.py"), OWN.format(statement=statement))
     write_text(Path("own/twin.py"), Path("own/m0.py").read_text())  # shares a helper, in one worker
-    modules = "m0", "m1", "m2", "twin"
+    modules = "m0", "m1", "m2", "m3", "twin"
     wrong, fits = run(*modules)
-    assert (max(wrong) < 0.3, fits) == (True, 4)
+    assert (max(wrong) < 0.3, fits) == (True, 5)
 
     write_text(Path("own/plot.py"), "print('unrelated')")
     write_text(Path("own/lib/unused.py"), "")
     write_text(Path("own/lib/deep/helper.py"), "SIGN = +1")
     right = pytest.approx(1 - wrong[0], abs=1e-5)
-    assert run(*modules) == ([right, wrong[1], wrong[2], right], 2)
+    assert run(*modules) == ([right, *wrong[1:4], right], 2)
     assert len(list(Path("run/superseded").iterdir())) == 1
 
     write_text(Path("own/computed.py"), "SIGN = +1")
+    write_text(Path("own/loaded.py"), "SIGN = +1")
     write_text(Path("outside/far.py"), "SIGN = +1")
     write_text(Path("own/lib/deep/helper.py"), "SIGN = -1")  # undone, so the journal has it
-    assert run(*modules) == ([wrong[0], right, right, wrong[3]], 2)
+    assert run(*modules) == ([wrong[0], right, right, right, wrong[4]], 3)
 
 
 def test_predicted_classes_alone_have_no_auc_and_no_rank(config):

@@ -49,6 +49,7 @@ def with_one(cells, cell):
         lambda x: x.map("{:,} €".format).str.replace(",", " "),
         lambda x: x.map("USD {:.2f}".format),
         lambda x: x.map("R$ {},00".format),
+        lambda x: x.map("${:,}".format),
         lambda x: x.map("₹{}".format),
         lambda x: x.map("{} kr".format),
     ],
@@ -81,6 +82,7 @@ def test_one_odd_cell_leaves_the_column_numbers(cell, value):
         with_one(INCOME, "unknown"),
         with_one(INCOME, "0123"),
         with_one(INCOME.map("${}".format), "€7"),
+        with_one(INCOME.map("{}%".format), "20"),
         with_one(DAYS, "unknown"),
         with_one(DAYS, "2015-02-30"),
         with_one(INCOME % 2, "many"),
@@ -99,6 +101,7 @@ def test_one_stray_cell_is_named_and_the_user_can_settle_it(cells):
     [
         *("%Y-%m-%d", "%Y/%m/%d", "%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%d-%m-%y", "%d-%b-%y"),
         *("%B %d, %Y", "%d %B %Y", "%d%b%Y", "%m/%d/%Y %I:%M %p", "%Y-%m-%dT%H:%M:%SZ"),
+        *("%a, %d %b %Y", "%Y-%b-%d", "%b %d, %y", "%Y-%m-%d %T UTC", "%d%b%Y:%T"),
     ],
 )
 def test_dates_in_any_spelling(form):
@@ -128,6 +131,8 @@ def test_what_could_be_read_two_ways_is_refused_unless_the_fit_showed_the_way():
         fitted(["01/01/2020", "01/02/2020"])
     with pytest.raises(InputError, match="Write the years in full"):
         fitted(["13/01/55", "13/01/85"])
+    with pytest.raises(InputError, match="year first or last"):
+        fitted(DAYS.dt.strftime("%y-%m-%d")[DAYS.dt.day < 29])
     table = pd.DataFrame({"day": DAYS.dt.strftime("%d/%m/%Y"), "pay": INCOME})
     new = pd.DataFrame({"day": ["01/02/1970"], "pay": ["45,000"]})
     assert Schema.fit(table, print)[0].read(new, print).iloc[0].tolist() == [31, 45_000]
@@ -178,6 +183,9 @@ def test_row_ids_are_told_from_features(name, cells, used):
         ((100 - 100 * SHARES).round().map("{:.0f}%".format), False),
         (SHARES * np.bincount(BAGS), False),
         ((2 * SHARES - 1).round(2), False),
+        (SHARES.mask(SHARES.index == 3), False),
+        ((2 * SHARES - 1) * np.bincount(BAGS), False),
+        ((SHARES + 0.01) / (1.01 - SHARES), False),
         (pd.Series(SIGNAL).groupby(BAGS).mean(), True),
         (pd.Series(np.bincount(BAGS)), True),
     ],
@@ -187,13 +195,16 @@ def test_a_bags_own_totals_are_no_feature(of_bags, used):
     assert (column.kind == "number", "own totals" in said) == (used, not used)
 
 
-@pytest.mark.parametrize("cells", [LABELS, 2 - LABELS, np.where(LABELS, "yes", "no")])
+@pytest.mark.parametrize(
+    "cells", [LABELS, 2 - LABELS, np.where(LABELS, "yes", "no"), with_one(pd.Series(LABELS), None)]
+)
 def test_the_label_itself_is_pointed_out(cells):
     assert "looks like the label" in fitted(cells, totals=Totals.of(BAGS, SHARES))[2]
     assert fitted(SIGNAL > 0, totals=Totals.of(BAGS, SHARES))[2] == ""
 
 
 TABLE = pd.DataFrame({"income": INCOME, "day": DAYS, "share": INCOME.rank(pct=True)})
+TABLE = TABLE.assign(change=SIGNAL, bonus=np.maximum(SIGNAL, 0))
 TABLE["sex"] = RANDOM.choice(["female", "male"], 1500)
 
 
@@ -205,7 +216,9 @@ def model():
 @pytest.mark.parametrize(
     "change",
     [
-        {"day": IN_DAYS + 25569},
+        {"day": DAYS + pd.DateOffset(years=100)},
+        {"change": SIGNAL / 100},
+        {"bonus": 1000 * TABLE.bonus},
         {"share": 100 * TABLE.share},
         {"income": INCOME / 1000},
         {"income": ""},
@@ -218,11 +231,34 @@ def test_other_units_and_empty_columns_stop_a_prediction(model, change):
     with pytest.raises(InputError, match=f"'{name}'.*extrapolate"):
         model.predict(new)
     with pytest.warns(ColumnWarning, match=name):
-        model.predict(new[:3])
+        model.predict(new[SIGNAL > 0][:3])
+
+
+def test_serial_dates_are_refused_however_wide_the_fitted_range():
+    schema = Schema.fit(pd.DataFrame({"born": pd.date_range("1900", "2100", 50)}), print)[0]
+    with pytest.raises(InputError, match="is a number, but 'born' held dates"):
+        schema.read(pd.DataFrame({"born": [30_000]}), print)
+
+
+def test_a_sparse_column_that_comes_empty_stops_too():
+    table = pd.DataFrame({"x": INCOME.where(INCOME.index % 3 == 0), "y": SIGNAL})
+    with pytest.raises(InputError, match="'x' is empty"):
+        Schema.fit(table, print)[0].read(table.assign(x=None), print)
+
+
+def test_a_category_of_mostly_rare_levels_is_pointed_out():
+    assert "says nothing" in fitted(["a"] * 10 + [f"b{j // 3}" for j in range(90)])[2]
+
+
+def test_no_bin_gives_a_few_rows_away():
+    values = np.r_[SIGNAL[:200], 1e6]
+    model = AutoLLP().fit(values[:, None], BAGS[:201], SHARES)
+    assert np.bincount(np.searchsorted(model.basis_.binner.edges[0], values)).min() >= 10
+    assert not {*model.schema_[0].usual} & {*values}
 
 
 def test_a_subgroup_and_later_dates_are_no_reason_to_stop(model):
-    richest = TABLE.nlargest(50, "income").assign(day=pd.Timestamp("2040"), sex="male")
+    richest = TABLE.nlargest(50, "income").assign(day=pd.Timestamp("2024"), sex="male")
     assert model.predict(richest).all()
     assert not model.predict(TABLE.nsmallest(50, "income")).any()
 
@@ -235,6 +271,8 @@ def test_the_model_shows_its_columns_warns_and_obeys():
         "income: number",
         "day: date",
         "share: number",
+        "change: number",
+        "bonus: number",
         "sex: category (2 levels)",
         "id: left out (it only names its rows)",
         "zone: category (3 levels)",
@@ -263,6 +301,12 @@ def test_pandas_inputs_that_disagree_are_not_paired_by_position(cls):
     for rows in slice(None), slice(700, None):
         with pytest.raises(InputError, match="a value for each of 1,500 rows"):
             cls().fit(X[rows], bags[rows], bags.map(SHARES))
+    mixed = bags.sample(frac=1, random_state=0)
+    for per_row in mixed.map(SHARES), mixed.map(SHARES).to_dict():
+        with pytest.raises(InputError, match="a value for each of 1,500 rows"):
+            cls().fit(X.to_numpy(), mixed.to_numpy(), per_row)
+    with pytest.raises(InputError, match="X and y have different indexes"):
+        cls().fit(X, bags, SHARES).score(X[::-1], pd.Series(LABELS))
     with pytest.warns(UserWarning, match="only row numbers"):
         cls().fit(X, bags, SHARES[::-1].rename("share").reset_index().share)
     part = bags[bags < 20]  # a scaler leaves a fresh index, so only the position can be meant

@@ -17,7 +17,7 @@ from llpbench.console import say
 from llpbench.errors import NoSignalError, quoted
 from llpbench.features.schema import Schema
 from llpbench.io.readers import read_table
-from llpbench.io.tables import as_table, column_key, find_columns, source_of
+from llpbench.io.tables import as_table, column_key, find_columns, listed, source_of
 
 UNTESTED = "The model's test on held-out bags was interrupted. Fit it again before you rely on it."
 
@@ -64,7 +64,7 @@ def fit_table(
     learner = learner_of(method, seed, noisy)
     rows = with_named_index(as_table(rows, "rows"), [bag, id])
     proportions = as_table(proportions, "proportions")
-    named = find_columns(rows, [bag, *filter(None, [id]), *drop], source_of(rows))
+    named = find_columns(rows, [bag, *filter(None, [id]), *listed(drop)], source_of(rows))
     ids = bag_ids(rows[named[0]])
     totals = read_totals(proportions, ids, noisy)
     try:
@@ -77,7 +77,7 @@ def fit_table(
     # One order for any order of the table, whose own order may follow the class.
     features = sorted(rows.columns.drop(named), key=column_key)
     numeric, categorical = (
-        [name for name in find_columns(rows, names, source_of(rows)) if name not in named]
+        [name for name in find_columns(rows, listed(names), source_of(rows)) if name not in named]
         for names in (numeric, categorical)
     )
     schema, typed = Schema.fit(

@@ -15,7 +15,7 @@ from llpbench.errors import InputError
 from llpbench.features.schema import Reading
 from llpbench.features.spellings import commonest_spellings, named, positions_among
 from llpbench.io.readers import read_batches, read_table
-from llpbench.io.tables import as_table, column_key, find_columns, source_of
+from llpbench.io.tables import as_table, column_key, find_columns, listed, source_of
 
 # Columns that are carried along, and the (m, K) probabilities of their rows.
 Scored = tuple[pd.DataFrame, Array]
@@ -55,7 +55,9 @@ def predict_table(
 
     The other parameters are the options of `llpbench predict`.
     """
-    table = with_named_index(as_table(rows, "rows"), [model.bag_column, id or model.id_column, *by])
+    table = with_named_index(
+        as_table(rows, "rows"), [model.bag_column, id or model.id_column, *listed(by)]
+    )
     totals = None if proportions is None else as_table(proportions, "proportions")
     (result,) = _predictions(
         model, [table.reset_index(drop=True)], totals, id, by, noisy, extrapolate
@@ -72,7 +74,7 @@ def _predictions(
     noisy: bool = False,
     extrapolate: bool = False,
 ) -> Iterator[pd.DataFrame]:
-    by = [*{column_key(name): name for name in by}.values()]
+    by = [*{column_key(name): name for name in listed(by)}.values()]
     carried = by or [*filter(None, [id or model.id_column])]
     optional = [] if id or by else carried  # new rows may have no ids
     bag = [] if totals is None else [model.bag_column]
@@ -169,7 +171,9 @@ def _one_spelling(model: TableModel, names: pd.Series, rows: Array) -> pd.Series
     counts = pd.Series(rows).groupby(names).sum()
     spellings = commonest_spellings([*counts.index], counts.to_numpy())
     found = zip(spellings, positions_among(spellings, levels), strict=True)
-    merged = [levels[position] if position >= 0 else name for name, position in found]
+    # A spelling that is a group of its own is another level, as Aa is beside aa.
+    own = set(spellings)
+    merged = [name if at < 0 or levels[at] in own else levels[at] for name, at in found]
     return names.map(dict(zip(counts.index, merged, strict=True)))
 
 

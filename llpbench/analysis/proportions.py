@@ -21,7 +21,7 @@ def with_named_index(table: pd.DataFrame, wanted: Iterable[str | None]) -> pd.Da
 
 def bag_ids(column: pd.Series) -> pd.Series:
     """The ids as text."""
-    ids = named(column)
+    ids = named(column).str.removesuffix(" 00:00:00")  # workbooks and Parquet give a day a time
     if (ids == "").any():
         raise InputError(
             f"{source_of(column)}, row {ids.index[ids == ''][0]}: {column.name!r} is empty. "

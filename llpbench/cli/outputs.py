@@ -12,7 +12,11 @@ from llpbench.errors import InputError
 
 Force = Annotated[bool, Option("--force", help="Replace --out even if llpbench did not write it.")]
 
-_PREDICTIONS = re.compile(r"(.*,)?(prediction,\"?probability|rows,\"?rate)(_.*)?\n")
+_FIELD = r'("[^"]*"|[^,\n]*)'
+_PREDICTIONS = re.compile(
+    rf'({_FIELD},)?prediction(,probability|(,(?="?probability_){_FIELD}){{2,}})\n'
+    rf'|.*,rows(,rate|(,(?="?rate_){_FIELD}){{2,}})\n'
+)
 _REPORT = re.compile(
     r"% Needs \\usepackage\{booktabs,graphicx\}\n"  # LaTeX
     r"|\\documentclass\{article\}\n(.*\n){3}\\begin\{table\}\[!ht\]\n\\centering\\small"

@@ -9,11 +9,11 @@ import os
 import site
 import sys
 import sysconfig
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 
 from llpbench.errors import InputError
 from llpbench.experiment import fingerprint
@@ -45,27 +45,35 @@ class Imports:
     def active(self) -> Iterator[None]:
         """Files in the folder come first, as for a script there. None is compiled to disk, since
         Python would not notice an edit made within the same second."""
-        began, before = time.time(), set(sys.modules)
+        before, get_code = set(sys.modules), SourceFileLoader.get_code
         sys.modules.update(self._modules)
         if sys.path[:1] != [str(self.folder)]:
             sys.path.insert(0, str(self.folder))
             importlib.invalidate_caches()
         sys.dont_write_bytecode = True
+
+        def noting(loader: SourceFileLoader, name: str) -> CodeType | None:
+            """A file can be run without ever entering `sys.modules`."""
+            self._note(Path(loader.path))
+            return get_code(loader, name)
+
+        SourceFileLoader.get_code = noting  # type: ignore[assignment, method-assign]
         try:
             yield
         finally:
+            SourceFileLoader.get_code = get_code  # type: ignore[method-assign]
             for name in sys.modules.keys() - before - self._modules.keys():
                 if path := _users_path(sys.modules[name]):
                     self._modules[name] = sys.modules[name]
-                    self._note(path, began)
+                    self._note(path)
             for name in self._modules:
                 sys.modules.pop(name, None)
 
-    def _note(self, path: Path, began: float) -> None:
-        if path.is_file():
-            edited = began < path.stat().st_mtime <= time.time()  # perhaps after it was imported
-            name = path.relative_to(self.folder) if self.folder in path.parents else path
-            self.files[name.as_posix()] = "edited" if edited else fingerprint.of_files([path])
+    def _note(self, path: Path) -> None:
+        path = path.absolute()
+        name = (path.relative_to(self.folder) if self.folder in path.parents else path).as_posix()
+        if name not in self.files and path.is_file() and not _is_installed(path):
+            self.files[name] = fingerprint.of_files([path])
 
 
 @contextmanager
@@ -130,5 +138,8 @@ def _users_path(module: ModuleType) -> Path | None:
     if not spec or not (spec.has_location or spec.submodule_search_locations):
         return None
     path = Path(spec.origin if spec.has_location else next(iter(spec.submodule_search_locations)))
-    real = path.resolve()
-    return None if any(map(real.is_relative_to, _INSTALLED)) else path.absolute()
+    return None if _is_installed(path) else path
+
+
+def _is_installed(path: Path) -> bool:
+    return any(map(path.resolve().is_relative_to, _INSTALLED))

@@ -1,12 +1,13 @@
 """The `report:` part of a config."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
 
 from llpbench.experiment.measures import MEASURES, TABLES
 from llpbench.strict import Listed, Strict
 
 if TYPE_CHECKING:
-    Metric = TableName = str
+    Metric: TypeAlias = str
+    TableName: TypeAlias = str
 else:  # pydantic checks a config against these
     Metric, TableName = Literal[*MEASURES], Literal[*TABLES]
 FigureName = Literal[

@@ -16,6 +16,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from llpbench.arrays import Array, Matrix
 from llpbench.errors import InputError
+from llpbench.features.column import FEWEST_SHARING
 from llpbench.features.encoder import Encoder, is_numeric
 
 # The solver's cost is cubic in the number of features, so these bound it.
@@ -124,12 +125,18 @@ def _commonest_levels(table: pd.DataFrame | Matrix) -> Encoder:
 
 
 def _edges(values: Array) -> Array:
-    """Cuts that are fine both in rank and in value, so that the bulk and the tails are resolved."""
+    """Cuts that are fine both in rank and in value, so that the bulk and the tails are resolved.
+    A bin of few rows would give their values away, so it joins its neighbour."""
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     halves = distinct / 2  # so that no sum or difference overflows
-    middles = halves[:-1] + halves[1:]
-    if len(distinct) <= RANK_BINS + RANGE_BINS:
-        return middles
-    by_rank = np.floor(soft_ranks(counts) * RANK_BINS)
-    by_value = np.floor((halves - halves[0]) / (halves[-1] - halves[0]) * RANGE_BINS)
-    return middles[np.diff(by_rank + by_value) > 0]
+    gaps = np.arange(len(distinct) - 1)
+    if len(distinct) > RANK_BINS + RANGE_BINS:
+        by_rank = np.floor(soft_ranks(counts) * RANK_BINS)
+        by_value = np.floor((halves - halves[0]) / (halves[-1] - halves[0]) * RANGE_BINS)
+        gaps = gaps[np.diff(by_rank + by_value) > 0]
+    fewest, total, kept, done = min(FEWEST_SHARING, len(values) // 10), counts.sum(), [], 0
+    for gap, below in zip(gaps.tolist(), np.cumsum(counts)[gaps].tolist(), strict=True):
+        if min(below - done, total - below) >= fewest:
+            kept.append(gap)
+            done = below
+    return (halves[:-1] + halves[1:])[kept]

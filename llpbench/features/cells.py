@@ -102,8 +102,10 @@ class CellReader:
         )
 
     def _points_are_decimal(self, text: pa.Array) -> bool:
-        """Where commas part the fields, they are not the decimal mark. Semicolons suggest that they
-        are, and elsewhere so does 987 beside 1.234."""
+        """They are in dollars and pounds, and where commas part the fields. Semicolons suggest that
+        they are not, and elsewhere so does 987 beside 1.234."""
+        if pc.all(pc.match_substring_regex(text, "^[-(]?[$£]")).as_py() and self._separator != ";":
+            return True
         if _any(pc.match_substring(text, ",")) or self._separator == ";":
             return False
         return self._separator == "," or not _any(pc.utf8_is_digit(text))

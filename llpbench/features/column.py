@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -15,7 +16,8 @@ Kind = Literal["number", "date", "category", "left out"]
 OTHER = "(other)"  # the level of rows whose own is rare, or was not seen in the fit
 FEWEST_SHARING = 10  # rows; what fewer share could point to a person, so a model never holds it
 MARGIN = 0.1  # of the fitted range, on each side of it
-SHRUNK = 0.05  # of the fitted median: values so small are in another unit, such as 0.35 for 35
+DATE_MARGIN = 3650  # days; new rows are often later than all the fitted ones
+SHRUNK = 0.05  # of the median size: values so small are in another unit, such as 0.35 for 35
 
 
 @dataclass
@@ -25,7 +27,8 @@ class Column:
     note: str = ""  # why it is left out, or what is odd about it
     known: float = 0  # the share of the fitted rows that had a number, or one of the levels
     levels: list[str] = field(default_factory=list)
-    usual: list[float] = field(default_factory=list)  # a low value, the median and a high one
+    usual: list[float] = field(default_factory=list)  # the range, rounded and without its extremes
+    tiny: float = 0  # hardly any fitted number but 0 was smaller in size
     convention: str = ""  # the decimal mark, or the order of day and month, that the fit showed
     skips_words: bool = False  # they are missing, because the user said that it holds numbers
     day: float = 1  # what a day counts for
@@ -33,12 +36,18 @@ class Column:
     @classmethod
     def of_numbers(cls, name: Any, kind: Kind, values: Array) -> Column:
         present = values[~np.isnan(values)]
-        if not len(present):
-            return cls(name, kind)
+        column = cls(name, kind, known=len(present) / len(values))
+        if len(present) < FEWEST_SHARING:
+            return column
         skipped = min(FEWEST_SHARING - 1, len(present) // 20)
-        ranks = [skipped, len(present) // 2, len(present) - 1 - skipped]
-        usual = np.partition(present, ranks)[ranks].tolist()
-        return cls(name, kind, known=len(present) / len(values), usual=usual)
+        low, high = np.partition(present, [skipped, -1 - skipped])[[skipped, -1 - skipped]]
+        if low < high:  # a constant column shows no unit
+            column.usual = [_rounded(end, high / 2 - low / 2) for end in (low, high)]
+            sizes = np.abs(present[present != 0])
+            small, median = np.quantile(sizes, [0.02, 0.5], method="lower")
+            tiny = min(small, SHRUNK * median)
+            column.tiny = _rounded(tiny, tiny) if kind == "number" and tiny else 0
+        return column
 
     @property
     def is_number(self) -> bool:
@@ -46,24 +55,31 @@ class Column:
 
     def categorical(self, codes: Array, names: list[str]) -> pd.Categorical:
         """Rows with these `factorize`d levels, in the fitted ones. Missing stays missing."""
-        found = positions_among(names, [*self.levels, OTHER])
-        found[found < 0] = len(self.levels)
-        found[[not name.strip() for name in names]] = -1
-        return pd.Categorical.from_codes(found[codes], pd.Index([*self.levels, OTHER], dtype="str"))
+        found = positions_among(names, self.levels)
+        blank = np.array([not name.strip() and name not in self.levels for name in names])
+        found = np.where(blank, -1, np.where(found < 0, len(self.levels), found))
+        other = OTHER * 2 if OTHER in self.levels else OTHER  # format 1 did not reserve the name
+        return pd.Categorical.from_codes(found[codes], pd.Index([*self.levels, other], dtype="str"))
 
     def read_levels(self, cells: pd.Series) -> pd.Categorical:
         return self.categorical(*factorize(cells))
 
     def outside(self, values: Array) -> Array:
-        """Which numbers lie beyond those of the fit. A constant column shows no unit."""
-        if not self.usual or self.usual[0] == self.usual[2]:
+        """Which numbers are unlike those of the fit."""
+        if not self.usual:
             return np.zeros(np.shape(values), bool)
-        low, median, high = self.usual
-        margin = MARGIN * high - MARGIN * low
+        low, high = self.usual
+        margin = max(MARGIN * high - MARGIN * low, DATE_MARGIN if self.kind == "date" else 0)
         beyond = (values < low - margin) | (values > high + margin)
-        return beyond | ((values > 0) & (values < SHRUNK * median) & (low >= 0))
+        return beyond | ((values != 0) & (np.abs(values) < self.tiny))
 
     def __str__(self) -> str:
         levels = f"{len(self.levels):,} levels" if self.kind == "category" else ""
         detail = "; ".join(filter(None, [levels, self.note]))
         return f"{self.name}: {self.kind}" + (f" ({detail})" if detail else "")
+
+
+def _rounded(value: float, scale: float) -> float:
+    """To about a hundredth of the scale, so that it is no longer one row's own value."""
+    digits = 1 - math.floor(math.log10(max(scale, 1e-300)))
+    return round(float(np.clip(value, -1e300, 1e300)), digits)

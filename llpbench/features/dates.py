@@ -15,19 +15,20 @@ _LONGEST_WITHOUT_CENTURY = 60 * 365  # days; over this, two-digit years have wra
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = "|".join(
     [
-        r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+        rf"\d{{4}}[-/. ](?:\d\d?|{_MONTH})[-/. ]\d\d?",
         r"\d\d?[-/]\d\d?[-/]\d\d(?:\d\d)?",
         r"\d\d?\. ?\d\d?\. ?\d{4}|\d\d\.\d\d\.\d\d",
         rf"\d\d?\.?[-/ ]?{_MONTH}[-/, ]*\d\d(?:\d\d)?",
-        rf"{_MONTH}[-/ ]\d\d?[-/, ]+\d{{4}}",
+        rf"{_MONTH}[-/ ]\d\d?[-/, ]+\d\d(?:\d\d)?",
     ]
 )
 _TIME = r"(?P<hours>\d\d?):(?P<minutes>[0-5]\d)(?::(?P<seconds>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
+_WEEKDAY, _UTC = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]? ", r"(?:utc|gmt|z|\+00:?00)"
 _ISO = r"\d{4}-\d\d-\d\d"
-_SPELLED = rf"^(?P<date>{_DATE})?(?:(?:^|[t, ]+){_TIME})?$"
+_SPELLED = rf"^(?:{_WEEKDAY})?(?P<date>{_DATE})?(?:(?:^|[t:, ]+){_TIME}(?: ?{_UTC})?)?$"
 LOOKS_LIKE = re.compile(f"{_ISO}|{_SPELLED}")
 
-_PLAIN = ["%Y %m %d", "%d %b %Y", "%b %d %Y", "%d %b %y"]
+_PLAIN = ["%Y %m %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y", "%Y %b %d"]
 _FORMATS = {
     DAY_FIRST: [*_PLAIN, "%d %m %Y", "%d %m %y"],
     MONTH_FIRST: [*_PLAIN, "%m %d %Y", "%m %d %y"],
@@ -77,6 +78,10 @@ def _of_dates(parts: pd.DataFrame, order: str) -> Array:
     short = values[~has_century.to_numpy(bool) & ~np.isnan(values)]
     if len(short) and np.ptp(short) > _LONGEST_WITHOUT_CENTURY:
         raise ValueError("has two-digit years that span centuries. Write the years in full")
+    dashed = text.where(spelled.str.fullmatch(r"\d\d-\d\d-\d\d"))
+    year_first = days(pd.to_datetime(dashed, format="%y %m %d", errors="coerce"))
+    if len(short) == len(text) > 0 and np.ptp(year_first) < np.ptp(short) / 2:
+        raise ValueError("could have the year first or last. Write the years in full")
     without_date = np.where(parts.hours.notna(), 0, np.nan)
     return np.where(codes < 0, without_date, np.append(values, np.nan)[codes])
 

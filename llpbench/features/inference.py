@@ -113,7 +113,7 @@ class Inference:
         if self.totals and suspects.repeats_totals(values, self.totals):
             reason = "it repeats the bags' own totals, which would hide what sets rows apart"
             return self._left_out(name, reason, keep)
-        if (values[:100] % 1 == 0).all():
+        if not (values[:100] % 1 > 0).any():
             column = self._checked_for_label(column, pd.factorize(values)[0] + 1)
         return column, values
 
@@ -135,6 +135,11 @@ class Inference:
             reason = "it is empty" if empty else f"none of its values has {self.fewest} rows"
             return self._left_out(name, reason)
         column = Column(name, "category", known=common.sum() / len(cells), levels=[*common.index])
+        if (pooled := sizes.sum() - common.sum()) > len(cells) / 2:
+            self.say(
+                f"In {pooled:,} of {len(cells):,} rows, {name!r} has a level that fewer than "
+                f"{self.fewest} rows share, and so says nothing. Is it meant as a category?"
+            )
         values = column.categorical(codes, merged)
         return self._checked_for_label(column, values.codes + np.int64(1)), values
 

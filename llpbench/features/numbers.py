@@ -45,5 +45,7 @@ def _values(spelled: pd.Series, decimal: str) -> Array:
     bare = spelled.str.replace(f"[{grouping} '\u2019%]", "", regex=True).str.replace(decimal, ".")
     values = bare.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan, copy=True)
     percent = spelled.str.endswith("%").to_numpy(bool)
+    if percent.mean() > 0.5:  # among percentages, a bare 20 may have lost its sign
+        values[~percent & (np.abs(values) > 1)] = np.nan
     values[percent] = (values[percent] / 100).round(14)  # so that 12.3% is the same as 0.123
     return values

@@ -18,7 +18,7 @@ from llpbench.aggregates import Totals
 from llpbench.arrays import Array
 from llpbench.errors import InputError, NoSignalError, quoted
 from llpbench.features.cells import CellReader, Parsed
-from llpbench.features.column import FEWEST_SHARING, OTHER, Column
+from llpbench.features.column import FEWEST_SHARING, Column
 from llpbench.features.inference import Inference
 from llpbench.io.tables import find_columns, source_of
 
@@ -64,6 +64,9 @@ class Schema:
             CellReader(table), numeric, categorical, trust_numbers, fewest, totals, say
         )
         cells = _columns(table)
+        for own in (own for own in cells if own.dtype == object):
+            if any(map(pd.api.types.is_list_like, own.dropna()[:10])):
+                raise InputError(f"Column {own.name!r} holds lists or records. Flatten or drop it.")
         parsed = [*map(infer.parse, cells)]
         columns, typed = [], {}
         for column, values in map(infer.column, cells, parsed):
@@ -107,6 +110,7 @@ class Reading:
         self.unseen: Counter[Any] = Counter()  # levels, by column
         self._empty: Counter[Any] = Counter()
         self._outside: Counter[Any] = Counter()
+        self._zeros: Counter[Any] = Counter()  # they are the same in any unit
 
     def typed(self, table: pd.DataFrame) -> pd.DataFrame:
         reader = self._reader = self._reader or CellReader(table)
@@ -133,22 +137,27 @@ class Reading:
         if self._extrapolate:
             return []
         doubts = []
-        for column in (column for column in self._columns if column.known > 0.5):
+        for column in self._columns:
             name, filled = column.name, self.rows - self._empty[column.name]
-            if self._empty[name] >= self.rows * (1 - (1 - ALMOST_ALL) * column.known):
+            outside, telling = self._outside[name], filled - self._zeros[name]
+            expected = column.known > 0.5 or column.known * self.rows >= FEWEST_TO_STOP
+            fewest_known = (1 - ALMOST_ALL) * column.known
+            if expected and filled <= fewest_known * self.rows:
                 doubts.append(f"{name!r} is empty in {self._empty[name]:,} of {self.rows:,} rows.")
-            elif self.unseen[name] >= filled - (1 - ALMOST_ALL) * column.known * filled:
+            elif column.known > 0.5 and filled - self.unseen[name] <= fewest_known * filled:
                 doubts.append(
                     f"In {self.unseen[name]:,} of {self.rows:,} rows, {name!r} has none of the "
                     f"fitted levels, such as {quoted(column.levels, 3)}. Is it coded otherwise?"
                 )
-        for column in (column for column in self._columns if self._outside[column.name]):
-            outside, (low, _, high) = self._outside[column.name], column.usual
-            if outside >= ALMOST_ALL * (self.rows - self._empty[column.name]):
-                fitted = "held dates" if column.kind == "date" else f"ran from {low:g} to {high:g}"
+            elif outside >= ALMOST_ALL * max(telling, min(filled, FEWEST_TO_STOP), 1):
+                ends = (
+                    pd.to_datetime(column.usual, unit="D").date
+                    if column.kind == "date"
+                    else column.usual
+                )
                 doubts.append(
-                    f"In {outside:,} of {self.rows:,} rows, {column.name!r} is unlike its values "
-                    f"in the fit, which {fitted}. Is it in other units?"
+                    f"In {outside:,} of {self.rows:,} rows, {name!r} is unlike its values in the "
+                    f"fit, which ran from about {ends[0]} to {ends[1]}. Is it in other units?"
                 )
         return doubts
 
@@ -166,7 +175,7 @@ class Reading:
 
     def _levels(self, column: Column, cells: pd.Series) -> pd.Categorical:
         values = column.read_levels(cells)
-        self.unseen[column.name] += int((values == OTHER).sum())
+        self.unseen[column.name] += int((values.codes == len(column.levels)).sum())
         self._empty[column.name] += int(values.isna().sum())
         return values
 
@@ -185,10 +194,15 @@ class Reading:
             likely = inside if len(inside) == 1 else likely
         values = reader.values(cells, parsed, likely)[0]
         if not self._extrapolate:
-            self._empty[column.name] += int(np.isnan(values).sum())
-            # Dates have no other unit, and new rows are often later than all the fitted ones.
-            if not column.kind == parsed.kind == "date":
-                self._outside[column.name] += int(column.outside(values).sum())
+            missing, outside = np.isnan(values), column.outside(values)
+            if column.kind == "date" and parsed.kind != "date" and not missing.all():
+                complaint = (
+                    f"is a number, but {cells.name!r} held dates in the fit. Write it as one"
+                )
+                raise reader.error(cells, ~missing, complaint)
+            self._empty[column.name] += int(missing.sum())
+            self._outside[column.name] += int(outside.sum())
+            self._zeros[column.name] += int(((values == 0) & ~outside).sum())
         return values * column.day if parsed.kind == "date" else values
 
 

@@ -53,7 +53,7 @@ def _is_a_rank(values: Array, totals: Totals) -> bool:
     in_row_order = np.mean(np.abs(np.diff(ranks)) == 1) > 0.5
     in_bag_order = totals.sizes.mean() >= 2 and (by_bag.max() - by_bag.min()).sum() < m
     class_sizes = totals.counts.sum(axis=0).round()
-    cuts = (1 * (ranks > cut) for cut in {*class_sizes, *(m - class_sizes)})
+    cuts = (1 + (ranks > cut) for cut in {*class_sizes, *(m - class_sizes)})
     if in_row_order or in_bag_order or any(adds_up_to_totals(cut, totals) for cut in cuts):
         return False
     # Were the ranks dealt at random, this would be standard normal for each class.
@@ -63,32 +63,50 @@ def _is_a_rank(values: Array, totals: Totals) -> bool:
 
 
 def repeats_totals(values: Array, totals: Totals) -> bool:
-    """Whether a column gives each row its own bag's share or count of a class, or a sum of shares
-    such as a margin. A model that has that needs no other feature to fit the totals."""
-    own = values[totals.order[totals.starts[:-1]]]
-    if not np.array_equal(values[:1000], own[totals.index[:1000]]):  # nearly all columns stop here
+    """Whether a column gives each row its own bag's share or count of a class, or something made
+    of them, such as a margin. A model that has that needs no other feature to fit the totals."""
+    own = np.full(len(totals.sizes), np.nan)
+    for rows in (slice(1000), slice(None)):  # nearly all columns stop at the first
+        filled = ~np.isnan(values[rows])
+        bag, value = totals.index[rows][filled], values[rows][filled]
+        own[bag] = value
+        if (own[bag] != value).any():
+            return False
+    known = ~np.isnan(own)  # a merge may have missed some bags
+    own, shares, sizes = own[known], totals.proportions[known], totals.sizes[known]
+    if known.mean() < 0.5 or own.min() == own.max():
         return False
-    if not np.array_equal(values, own[totals.index]) or np.ptp(own) == 0:
-        return False
-    for amounts, slack in [(1, ROUNDING), (100, 100 * ROUNDING), (totals.sizes[:, None], 0.5)]:
-        if (np.abs(own[:, None] - amounts * totals.proportions) <= slack + WHOLE).all(axis=0).any():
+    for amounts, slack in [(1, ROUNDING), (100, 100 * ROUNDING), (sizes[:, None], 0.5)]:
+        if (np.abs(own[:, None] - amounts * shares) <= slack + WHOLE).all(axis=0).any():
             return True
-    if len(own) < len(totals.classes) + SPARE_BAGS or totals.sizes.mean() < 2:
+    if len(own) < len(totals.classes) + SPARE_BAGS or sizes.mean() < 2:
         return False
-    own = own / np.abs(own).max()
-    left = own - totals.proportions @ np.linalg.lstsq(totals.proportions, own)[0]
-    return bool(left.var() < (1 - EXPLAINED) * own.var())
+    ranks = pd.DataFrame(np.c_[own, shares]).rank().to_numpy()  # for odds, and their logarithm
+    by_rank = (np.c_[ranks[:, k], np.ones(len(own))] for k in range(1, ranks.shape[1]))
+    return (
+        _explains(shares, own)
+        or _explains(shares, own / sizes)
+        or any(_explains(line, ranks[:, 0]) for line in by_rank)
+    )
+
+
+def _explains(X: Array, y: Array) -> bool:
+    y = y / np.abs(y).max()
+    left = y - X @ np.linalg.lstsq(X, y)[0]
+    return bool(y.var() > 1e-12 and left.var() < (1 - EXPLAINED) * y.var())
 
 
 def adds_up_to_totals(codes: Array, totals: Totals) -> bool:
-    """Whether the rows of some level, numbered from 0, make up a class's share in every bag."""
+    """Whether the rows of some level make up a class's count in every bag. Code 0 is a missing
+    cell, which may be of any class."""
     levels, n = int(codes.max()) + 1, len(totals.sizes)
-    if not 2 <= levels <= 2 * len(totals.classes) + 20 or n < 3:
+    if not 3 <= levels <= 2 * len(totals.classes) + 20 or n < 3 or np.mean(codes == 0) > 0.05:
         return False
     counts = np.bincount(totals.index * levels + codes, minlength=n * levels).reshape(n, levels)
     shares = counts / totals.sizes[:, None]
+    slack = ROUNDING + WHOLE + shares[:, :1]
     return any(
-        (np.abs(shares - share[:, None]) <= ROUNDING + WHOLE).all(axis=0).any()
+        (np.abs(shares[:, 1:] - share[:, None]) <= slack).all(axis=0).any()
         for share in totals.proportions.T
         if np.ptp(share) > 4 * ROUNDING
     )

@@ -15,14 +15,32 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _QUOTED_OR_COMMENT = re.compile(rf"({_QUOTED})|(?:^|\s)%.*")
 _ATTRIBUTE = re.compile(rf"(?i)\s*@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\w*)(.*)")
 # liac-arff knows no dates, and cuts the fraction off an `integer`, which Weka does not.
+_JAVA_FIELDS = {
+    "yyyy": "%Y",
+    "yy": "%y",
+    "MM": "%m",
+    "dd": "%d",
+    "HH": "%H",
+    "mm": "%M",
+    "ss": "%S",
+}
 _TYPES = {"date": "string", "integer": "numeric"}
 
 
 def read(lines: Iterable[str], target: str | None) -> pd.DataFrame | SparseTable:
     import arff
 
-    plain = [*map(_plain, lines)]
-    columns = sum(line.startswith("@attribute") for line in plain)
+    dated: dict[int, str] = {}  # the declared pattern of each date column
+    plain, columns = [], 0
+    for line in lines:
+        line = (_QUOTED_OR_COMMENT.sub(r"\1", line) if "%" in line else line).strip()
+        if found := _ATTRIBUTE.match(line):
+            name, kind, rest = found.groups()
+            line = f"@attribute {name} {_TYPES.get(kind.lower(), kind + rest)}"
+            if kind.lower() == "date":
+                dated[columns] = rest.strip()
+            columns += 1
+        plain.append(line)
     wide = columns > tables.MOST_COLUMNS and any(line.startswith("{") for line in plain)
     try:
         content = arff.load(
@@ -37,16 +55,21 @@ def read(lines: Iterable[str], target: str | None) -> pd.DataFrame | SparseTable
         return _sparse(dict(kinds), rows, target)
     table = pd.DataFrame(rows, range(1, len(rows) + 1), [name for name, _ in kinds])
     types = {"NUMERIC": float, "REAL": float, "STRING": "str"}
-    return table.astype({name: types.get(str(kind), "category") for name, kind in kinds})
+    table = table.astype({name: types.get(str(kind), "category") for name, kind in kinds})
+    for position, pattern in dated.items():
+        table.isetitem(position, _dates(table.iloc[:, position], pattern))
+    return table
 
 
-def _plain(line: str) -> str:
-    """The line without its comment, and in the few forms that liac-arff takes."""
-    line = (_QUOTED_OR_COMMENT.sub(r"\1", line) if "%" in line else line).strip()
-    if not (found := _ATTRIBUTE.match(line)):
-        return line
-    name, kind, rest = found.groups()
-    return f"@attribute {name} {_TYPES.get(kind.lower(), kind + rest)}"
+def _dates(text: pd.Series, pattern: str) -> pd.Series:
+    """By the Java pattern that the file declares. Under any other, they are read like any text."""
+    form = re.sub(
+        "['\"]", "", re.sub("|".join(_JAVA_FIELDS), lambda m: _JAVA_FIELDS[m[0]], pattern)
+    )
+    try:
+        return pd.to_datetime(text, format=form or "ISO8601")
+    except (ValueError, re.error):
+        return text
 
 
 def _sparse(kinds: dict[str, Any], rows: list[dict[int, Any]], target: str | None) -> SparseTable:

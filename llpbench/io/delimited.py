@@ -147,6 +147,9 @@ def _find_header(
     if not rows:
         raise InputError(f"{path} is empty. Export it again.")
     width = int(pd.Series([len(cells) for cells, _ in rows]).mode().max())
+    if not any(cells[-1] for cells, _ in rows if len(cells) == width):
+        # The rows end in a separator, which the header above them may lack.
+        rows = [([*cells, ""] if 1 < len(cells) == width - 1 else cells, n) for cells, n in rows]
     rows = [(cells, line) for cells, line in rows if len(cells) == width]
     if not header:
         return rows[0][1] - 1, [f"column{position + 1}" for position in range(width)]

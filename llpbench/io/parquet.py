@@ -40,7 +40,9 @@ def folder_batches(folder: Path) -> Iterator[pd.DataFrame]:
 def batches(file: Path | IO[bytes], first: int = 1) -> Iterator[pd.DataFrame]:
     with pa.parquet.ParquetFile(file) as content:
         # pandas stores an index of evenly spaced numbers, such as bags 1..n, as metadata alone.
-        indexes = (content.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+        from_pandas = content.schema_arrow.pandas_metadata or {}
+        indexes, columns = from_pandas.get("index_columns", []), from_pandas.get("columns", [])
+        coded = {one["field_name"] for one in columns if one["pandas_type"] == "categorical"}
         ranges = [index for index in indexes if isinstance(index, dict) and index["name"]]
         done = 0
         for batch in content.iter_batches(BATCH_ROWS):
@@ -53,6 +55,7 @@ def batches(file: Path | IO[bytes], first: int = 1) -> Iterator[pd.DataFrame]:
                 }
             ).set_axis(batch.schema.names, axis=1)
             table = table.loc[:, ~table.columns.str.startswith("__index_level_")]  # row numbers
+            table = table.astype(dict.fromkeys(coded & {*table}, "category"))
             rows = pd.RangeIndex(done, done + len(batch))
             for index in ranges:
                 if index["name"] not in table:

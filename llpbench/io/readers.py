@@ -40,7 +40,10 @@ def read_file(
     path: Path, encoding: str = "utf-8", header: bool = True, target: str | None = None
 ) -> pd.DataFrame | SparseTable:
     parts = list(_batches(path, _Options(encoding, header, target, whole=True)))
-    return parts[0] if len(parts) == 1 else pd.concat(parts)
+    if len(parts) == 1:
+        return parts[0]
+    # Batches whose levels differ would lose their type.
+    return pd.concat(parts).astype(dict.fromkeys(parts[0].select_dtypes("category"), "category"))
 
 
 def read_table(path: Path, encoding: str = "utf-8") -> pd.DataFrame:
@@ -153,8 +156,9 @@ def _sheet_as_csv(stream: IO[bytes], file: Path, asked: str) -> str:
     except CalamineError as error:
         raise ValueError(error) from None
     filled = [name for name, sheet in sheets.items() if not sheet.empty]
-    # Beside a table, a sheet of one column or one row holds notes.
-    tables = [name for name in filled if min(sheets[name].shape) > 1]
+    # Beside a longer table, a sheet of one column or one row holds notes.
+    longest = max(map(len, sheets.values()))
+    tables = [n for n in filled if min(sheets[n].shape) > 1 or len(sheets[n]) == longest]
     return sheets[
         streams.only_part(tables if tables and not asked else filled, asked, file)
     ].to_csv(header=False, index=False)

@@ -17,7 +17,7 @@ from llpbench.errors import InputError, quoted, suggest
 LONGEST_LINE = 2**22  # characters
 PARQUET = b"PAR1"
 _DECOMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_NOT_DATA = re.compile(r"(?i)(^|/)(\.|__MACOSX/|(readme|licen[cs]e)[^/]*$)|/$")
+_NOT_DATA = re.compile(r"(?i)(^|/)(\.[^./]|__MACOSX/|(readme|licen[cs]e)(\.(md|txt|pdf))?$)|/$")
 
 
 def split_part(path: Path) -> tuple[Path, str]:
@@ -52,7 +52,7 @@ def opened(file: Path, part: str = "") -> Iterator[tuple[IO[bytes], list[str]]]:
             stream.seek(0)
         if suffixes[-1] == ".zip":
             archive = stack.enter_context(zipfile.ZipFile(stream))
-            names = [name for name in archive.namelist() if not _NOT_DATA.search(name)]
+            names = [name for name in archive.namelist() if part or not _NOT_DATA.search(name)]
             name = only_part(names, part, file)
             stream, suffixes = stack.enter_context(archive.open(name)), _suffixes(name)
         # In a name such as x.parquet.gz, the compression is Parquet's own.

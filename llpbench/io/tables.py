@@ -37,10 +37,20 @@ def as_table(data: Any, name: str = "The table") -> pd.DataFrame:
         raise InputError(f"{name} must be a DataFrame, not {type(data).__name__}.")
     table = table.copy(deep=False)
     table.attrs = {"source": name} | table.attrs
+    if 0 in table.shape:
+        rows, columns = table.shape
+        raise InputError(
+            f"{source_of(table)} has {rows:,} rows and {columns:,} columns: it is empty."
+        )
     if table.columns.has_duplicates:
         twice = quoted(table.columns[table.columns.duplicated()])
         raise InputError(f"{source_of(table)} has two columns named {twice}. Rename or drop one.")
     return table
+
+
+def listed(names: str | Iterable[Any]) -> list[Any]:
+    """One column's name may stand alone."""
+    return [names] if isinstance(names, str) else [*names]
 
 
 def source_of(table: pd.DataFrame | pd.Series) -> str:

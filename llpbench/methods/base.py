@@ -167,6 +167,7 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy on true labels y. Without labels, use `llpbench.proportion_scorer`."""
+        require_paired(X, y, "y")
         predicted, labels = self.predict(X), np.ravel(y)
         foreign = ~pd.Series(labels.tolist(), dtype=object).isin(self.classes_.tolist())
         if foreign.mean() > 0.1:  # a few may be of a rare class that no bag held

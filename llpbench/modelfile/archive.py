@@ -125,7 +125,8 @@ def _packed(value: Any, arrays: list[np.ndarray]) -> Any:
     kind = _KINDS.get(f"{type(value).__module__}:{type(value).__name__}")
     if kind is None:
         name = type(value).__name__
-        raise InputError(f"A model file cannot hold a {name}: only llpbench's own models.")
+        hint = " Save its best_estimator_." if hasattr(value, "best_estimator_") else ""
+        raise InputError(f"A model file cannot hold a {name}: only llpbench's own models.{hint}")
     state = {field.name: getattr(value, field.name) for field in fields(value)}
     if isinstance(value, LLPClassifier):
         state |= {key: item for key, item in vars(value).items() if key.endswith("_")}

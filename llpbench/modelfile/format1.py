@@ -13,7 +13,6 @@ Fields = dict[str, Any]
 _KINDS = {
     "TableModel": "table model",
     "Encoder": "encoder",
-    "Rescaling": "rescaling",
     "Basis": "basis",
     "Components": "components",
     "Binner": "bins",

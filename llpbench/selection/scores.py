@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from llpbench.aggregates import Proportions, Totals
 from llpbench.arrays import Array, Matrix
-from llpbench.bags import Bags
+from llpbench.bags import Bags, require_paired
 from llpbench.methods.adapter import memberships
 
 
@@ -53,6 +53,7 @@ def proportion_scorer(proportions: Proportions) -> Callable[[Any, Matrix, ArrayL
 
 
 def _score(proportions: Proportions, model: Any, X: Matrix, bags: ArrayLike) -> float:
+    require_paired(X, bags)
     while isinstance(model, Pipeline) or hasattr(model, "best_estimator_"):
         if not isinstance(model, Pipeline):
             model = model.best_estimator_

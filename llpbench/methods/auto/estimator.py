@@ -19,7 +19,7 @@ from llpbench.arrays import Array, Matrix
 from llpbench.bags import Bags
 from llpbench.errors import InputError, warn_of_column
 from llpbench.features.schema import Schema
-from llpbench.io.tables import as_table
+from llpbench.io.tables import as_table, listed
 from llpbench.likelihood.counts import CountLikelihood
 from llpbench.likelihood.link import base_logits, probabilities
 from llpbench.methods.auto import evidence
@@ -34,10 +34,6 @@ BOOST = boosting.Settings(rounds=200, rate=0.05, leaves=31)
 
 
 Names = list[str | int] | tuple[str | int, ...] | str
-
-
-def _names(names: Names | bool) -> list[str | int]:
-    return [] if isinstance(names, bool) else [names] if isinstance(names, str) else [*names]
 
 
 @estimator
@@ -154,8 +150,8 @@ class AutoLLP(LLPClassifier):
         self.schema_, typed = Schema.fit(
             checked.X,
             warn_of_column,
-            numeric=_names(self.numeric),
-            categorical=_names(self.categorical),
+            numeric=[] if isinstance(self.numeric, bool) else listed(self.numeric),
+            categorical=listed(self.categorical),
             trust_numbers=self.numeric is True,
             totals=None if self.numeric is True else checked,
         )
@@ -170,8 +166,6 @@ class AutoLLP(LLPClassifier):
             raise InputError("X must be a table: one row for each case, one column a feature.")
         named = isinstance(X, pd.DataFrame)
         X = as_table(X if named else pd.DataFrame(X, copy=False), "X")
-        if 0 in X.shape:
-            raise InputError(f"X has {X.shape[0]:,} rows and {X.shape[1]:,} columns: it is empty.")
         if reset:
             try:
                 return validate_data(self, X, skip_check_array=True)

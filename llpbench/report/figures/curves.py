@@ -5,6 +5,7 @@ from itertools import cycle
 import pandas as pd
 from matplotlib.axes import Axes
 
+from llpbench.datasets.bagging import BaggingName
 from llpbench.experiment.measures import TITLES
 from llpbench.report.figures.view import COLOURS, View, legend, log_axis
 
@@ -46,12 +47,11 @@ def _against(label: str, fact: pd.Series, axes: Axes, view: View) -> str | None:
             points = x[dataset], scores.loc[dataset]
             axes.plot(*points, marker, color=colour, markersize=4.5, gid=dataset)
     else:
-        for method, y in scores.items():
-            style = view.style(method)
-            axes.plot(x, y, linestyle="-" if series else "", gid=method, **style)
+        for method in scores:
             if series:
-                margin = view.margins(method)[x.index]
-                axes.fill_between(x, y - margin, y + margin, color=style["color"], alpha=0.13, lw=0)
+                _lines(axes, view, method, x)
+            else:
+                axes.plot(x, scores[method], linestyle="", gid=method, **view.style(method))
     if view.relative_to:
         axes.axhline(1, color="grey", linewidth=0.8, zorder=0)
     axes.set(xlabel=label, ylabel=view.label)
@@ -60,6 +60,21 @@ def _against(label: str, fact: pd.Series, axes: Axes, view: View) -> str | None:
     legend(axes)
     where = f" on {datasets[0]}" if len(datasets) == 1 else ""
     caption = f"{', '.join(scores)}{where}: score against {label[0].lower()}{label[1:]}."
+    if series and len(schemes := _schemes(x).unique()) > 1:
+        caption += f" From the left, the lines are for {' and '.join(schemes)} bags."
     if series and view.run.planned(datasets[0], scores.columns[0]) > 1:
         caption += " Bands are 95% intervals of the mean over the runs."
     return caption
+
+
+def _lines(axes: Axes, view: View, method: str, x: pd.Series) -> None:
+    """One for each scheme of bagging, since a step between schemes is no trend."""
+    style, margins = view.style(method), view.margins(method)
+    for number, (_, part) in enumerate(x.groupby(_schemes(x))):
+        y, margin = view.scores.loc[part.index, method], margins[part.index]
+        axes.plot(part, y, gid=None if number else method, **style)
+        axes.fill_between(part, y - margin, y + margin, color=style["color"], alpha=0.13, lw=0)
+
+
+def _schemes(x: pd.Series) -> pd.Index:
+    return x.index.get_level_values("bagging").map(lambda name: BaggingName.parse(name).scheme)
