@@ -26,13 +26,16 @@ def fit_files(
     rows: str | Path, bag: str, proportions: str | Path, *, encoding: str = "utf-8", **options: Any
 ) -> tuple[TableModel, Trust]:
     """What `llpbench fit` does: `fit_table` on two files, which share one text encoding."""
-    learner_of(options.get("method", "auto"), 0, False)  # a mistyped name need not wait for them
-    totals = read_table(Path(proportions), encoding)
-    return fit_table(read_table(Path(rows), encoding), bag, totals, **options)
+    return fit_table(
+        partial(read_table, Path(rows), encoding),
+        bag,
+        read_table(Path(proportions), encoding),
+        **options,
+    )
 
 
 def fit_table(
-    rows: pd.DataFrame,
+    rows: pd.DataFrame | Callable[[], pd.DataFrame],
     bag: str,
     proportions: pd.DataFrame,
     *,
@@ -49,7 +52,8 @@ def fit_table(
 
     Parameters
     ----------
-    rows : a pandas, polars or Arrow table with a row for each individual.
+    rows : a pandas, polars or Arrow table with a row for each individual; or a function that reads
+        one, so that its text need not stay in memory.
     bag : the column, in both tables, that names the bags.
     proportions : a row for each bag, with a `proportion`, a `count`, or a column for each class.
     before_test : is given the model as soon as it is fitted, since its test can take longer.
@@ -62,7 +66,7 @@ def fit_table(
     >>> print(model.schema, trust)
     """
     learner = learner_of(method, seed, noisy)
-    rows = with_named_index(as_table(rows, "rows"), [bag, id])
+    rows = with_named_index(as_table(rows() if callable(rows) else rows, "rows"), [bag, id])
     proportions = as_table(proportions, "proportions")
     named = find_columns(rows, [bag, *filter(None, [id]), *listed(drop)], source_of(rows))
     ids = bag_ids(rows[named[0]])
@@ -86,7 +90,7 @@ def fit_table(
     del rows
     order = np.lexsort([pd.util.hash_pandas_object(part, index=False) for part in (typed, ids)])
     bags = Bags.over(typed, totals).take(order)
-    del typed
+    del typed, ids
     say(_summary(schema))
 
     say(f"Fitting {method}...")

@@ -41,7 +41,7 @@ class Column:
             return column
         skipped = min(FEWEST_SHARING - 1, len(present) // 20)
         low, high = np.partition(present, [skipped, -1 - skipped])[[skipped, -1 - skipped]]
-        if low < high:  # a constant column shows no unit
+        if -1e300 < low < high < 1e300:  # a constant column shows no unit
             column.usual = [_rounded(end, high / 2 - low / 2) for end in (low, high)]
             sizes = np.abs(present[present != 0])
             small, median = np.quantile(sizes, [0.02, 0.5], method="lower")
@@ -82,4 +82,4 @@ class Column:
 def _rounded(value: float, scale: float) -> float:
     """To about a hundredth of the scale, so that it is no longer one row's own value."""
     digits = 1 - math.floor(math.log10(max(scale, 1e-300)))
-    return round(float(np.clip(value, -1e300, 1e300)), digits)
+    return round(float(value), digits)

@@ -207,6 +207,7 @@ class Reading:
 
 
 def _columns(table: pd.DataFrame) -> list[pd.Series]:
-    bare = table.copy(deep=False)
+    # Python's own integers as names, since NumPy's would show as np.int64(0) in messages.
+    bare = table.set_axis(pd.Index(table.columns.tolist(), object, tupleize_cols=False), axis=1)
     bare.attrs = {}  # pandas would copy them deeply for every column
     return [cells for _, cells in bare.items()]

@@ -87,13 +87,13 @@ class LLPELM(ScaleSensitive):
     def _primal(self, bags: Bags, dtype: type) -> Array:
         gram: Array = np.zeros((self.hidden, self.hidden), dtype, "F")
         right: Array = np.zeros((self.hidden, len(bags.classes)), dtype)
-        for some in gen_batches(len(bags.sizes), BAGS_AT_ONCE):
-            H = self._bag_sums(bags, some, dtype)
-            if some.start == 0:
+        for batch in gen_batches(len(bags.sizes), BAGS_AT_ONCE):
+            H = self._bag_sums(bags, batch, dtype)
+            if batch.start == 0:
                 direction = H.sum(axis=0)
             columns = _reflected(H.T, direction)
             gram = get_blas_funcs("syrk", [gram])(1.0, columns, 1.0, gram, overwrite_c=True)
-            right += columns @ bags.counts[some].astype(dtype)
+            right += columns @ bags.counts[batch].astype(dtype)
         return _reflected(self._solve(gram, right), direction)
 
     def _solve(self, gram: Array, right: Array) -> Array:
@@ -129,15 +129,15 @@ class LLPELM(ScaleSensitive):
         step = max(min(BLOCK // self.hidden, 1024), min(len(self.weights_), 256))
         return [slice(first, min(first + step, stop)) for first in range(start, stop, step)]
 
-    def _bag_sums(self, bags: Bags, some: slice, dtype: type) -> Array:
+    def _bag_sums(self, bags: Bags, batch: slice, dtype: type) -> Array:
         """Some rows of H."""
-        H = np.zeros((some.stop - some.start, self.hidden), dtype)
-        for block in self._blocks(bags.starts[some.start], bags.starts[some.stop]):
+        H = np.zeros((batch.stop - batch.start, self.hidden), dtype)
+        for block in self._blocks(bags.starts[batch.start], bags.starts[batch.stop]):
             rows = bags.order[block]
-            index = bags.index[rows] - some.start
+            index = bags.index[rows] - batch.start
             member = (np.arange(index[0], index[-1] + 1)[:, None] == index).astype(np.float32)
             H[index[0] : index[-1] + 1] += member @ self._hidden(bags.X[rows])
-        return self._restored(H, bags.sizes[some, None])
+        return self._restored(H, bags.sizes[batch, None])
 
     def _indicators(self, X: Matrix) -> Array:
         blocks = [self._hidden(X[rows]) @ self.beta_ for rows in self._blocks(0, X.shape[0])]

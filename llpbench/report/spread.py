@@ -80,5 +80,5 @@ def inverted_table(run: Run, with_published: bool) -> list[Table]:
     return [Table("inverted", title, ("Method",), columns, rows, notes, data.reset_index())]
 
 
-def _share(some: int, total: int) -> Cell:
-    return Cell(f"{some} of {total} ({some / total:.0%})" if total else "–")
+def _share(count: int, total: int) -> Cell:
+    return Cell(f"{count} of {total} ({count / total:.0%})" if total else "–")
