@@ -43,13 +43,19 @@ def test_an_ordering_holds_or_fails_only_beyond_noise(by, status):
     assert [v.status for v in verdicts if v.claim.endswith("below LMM_G")] == [status]
 
 
+@pytest.mark.parametrize(("over", "at"), [("mean", ""), ("each cell", "two_bags feature:bag")])
 @pytest.mark.parametrize(
-    ("by", "status", "exit_code"), [(0.01, "held", 0), (0, "known gap", 0), (-0.005, "failed", 1)]
+    ("by", "status", "code"), [(0, "held", 0), (-0.052, "known gap", 0), (-0.06, "failed", 1)]
 )
-def test_a_known_gap_is_shown_and_fails_if_it_widens(by, status, exit_code, cli):
-    code, out, _ = cli("check", copy_of("psvm", moved("alter-pSVM-rbf", "accuracy", by)))
-    assert f"{status:8} alter-pSVM-rbf: accuracy, mean, must not be below published" in out
-    assert code == exit_code
+def test_a_known_gap_is_shown_and_fails_if_it_widens(over, at, by, status, code, cli, monkeypatch):
+    gap = {"method": "conv-pSVM", "at": at, "size": 0.05, "reason": "Looked into."}
+    claim = {"runs": "toy", "methods": "*-pSVM", "over": over, "must": "not be below", "against": 1}
+    claim |= {"tolerance": 0.02, "reason": "Published.", "known_gaps": [gap]}
+    Path("claims.yaml").write_text(yaml.safe_dump([claim]))
+    monkeypatch.setattr(claims, "PUBLISHED", Path())
+    found, out, _ = cli("check", copy_of("toy", moved("conv-pSVM", "accuracy", by)))
+    assert (found, f"{status:8} conv-pSVM" in out, "Looked into" in out) == (code, True, by != 0)
+    assert cli("check", copy_of("toy", moved("alter-pSVM", "accuracy", -0.03)))[0] == 1
 
 
 def test_one_collapsed_cell_of_a_baseline_fails():
