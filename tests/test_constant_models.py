@@ -43,6 +43,12 @@ def test_a_run_marks_them_keeps_their_scores_and_reuses_them(config, cli):
     assert "Reusing 6 finished jobs; 0 to run" in cli("run", path, "--out", "run")[2]
 
 
+def test_rounding_errors_are_not_ranked(config):
+    # Standardised rows have a mean of 0, but for rounding, and that is all that EMM sees.
+    results = llpbench.run(config(methods=["EMM"]), jobs=1).results
+    assert results[["status", "auc"]].to_numpy().tolist() == [["constant", 0.5]] * 2
+
+
 def test_the_fit_and_predict_commands_say_so(cli, blobs):
     _, bags, p, _ = blobs()
     pd.DataFrame({"bag": bags, "x": 1.5}).to_csv("rows.csv", index=False)

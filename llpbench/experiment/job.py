@@ -128,6 +128,8 @@ def _evaluate(job: Job, fold: Fold) -> Row:
     if isinstance(model, LLPClassifier):
         row["calibration"] = metrics.calibration_error(fold.test_labels, model.predict_proba(test))
     constant = is_constant(lambda X: adapter.scores(model, X, classes), train)
+    if constant and np.isfinite(row.get("auc", np.nan)):
+        row["auc"] = 0.5  # any other value would only rank its rounding errors
     if constant or caught:
         row["message"] = CONSTANT if constant else str(caught[0].message)
     return job.row("constant" if constant else "ok", **row, **fold.description)
