@@ -20,9 +20,9 @@ def test_fit_warns(cls, blobs):
 
 def test_one_row_that_differs_is_enough():
     X = np.zeros((1000, 1))
-    assert is_constant(np.ravel, X + 5)
+    assert is_constant(None, np.ravel, X + 5)
     X[777] = 1e-6
-    assert not is_constant(np.ravel, X)
+    assert not is_constant(None, np.ravel, X)
 
 
 def test_a_run_marks_them_keeps_their_scores_and_reuses_them(config, cli):
@@ -45,8 +45,9 @@ def test_a_run_marks_them_keeps_their_scores_and_reuses_them(config, cli):
 
 def test_rounding_errors_are_not_ranked(config):
     # Standardised rows have a mean of 0, but for rounding, and that is all that EMM sees.
-    results = llpbench.run(config(methods=["EMM"]), jobs=1).results
-    assert results[["status", "auc"]].to_numpy().tolist() == [["constant", 0.5]] * 2
+    path = config(datasets=["heart", "breast_w"], methods=[{"name": "EMM", "grid": {}}])
+    results = llpbench.run(path, jobs=1).results
+    assert results[["status", "auc"]].to_numpy().tolist() == [["constant", 0.5]] * 4
 
 
 def test_the_fit_and_predict_commands_say_so(cli, blobs):

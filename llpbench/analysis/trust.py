@@ -106,7 +106,7 @@ def assess(model: TableModel, train: Train, bags: Bags, seed: int) -> Trust:
         chance_spread=np.sqrt(total * (n - 1) / (m - 1)),
         explained=between / total,
         drivers=_drivers(model, bags.X, np.random.default_rng(seed)),
-        constant=is_constant(model.of_typed, bags.X),
+        constant=is_constant(model.estimator, model.of_typed, bags.X),
     )
 
 

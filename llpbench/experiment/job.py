@@ -127,7 +127,7 @@ def _evaluate(job: Job, fold: Fold) -> Row:
         row["auc"] = _score("auc", test, fold.test_labels, classes, model)
     if isinstance(model, LLPClassifier):
         row["calibration"] = metrics.calibration_error(fold.test_labels, model.predict_proba(test))
-    constant = is_constant(lambda X: adapter.scores(model, X, classes), train)
+    constant = is_constant(model, lambda X: adapter.scores(model, X, classes), train)
     if constant and np.isfinite(row.get("auc", np.nan)):
         row["auc"] = 0.5  # any other value would only rank its rounding errors
     if constant or caught:

@@ -67,12 +67,14 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-def is_constant(scores: Callable[[Matrix], Array], X: Matrix) -> bool:
-    """Whether all rows score the same, but for rounding. A few rows nearly always show not."""
+def is_constant(model: object, scores: Callable[[Matrix], Array], X: Matrix) -> bool:
+    """Whether a model scores all rows the same, but for rounding and for what its solver leaves
+    unresolved. A few rows nearly always show that it does not."""
+    slack = getattr(model, "score_precision", 1e-9)
 
     def same(rows: Matrix) -> bool:
         values = scores(rows)
-        return bool(np.allclose(values, values[0], rtol=1e-9, atol=1e-9))
+        return bool(np.allclose(values, values[0], rtol=1e-9, atol=slack))
 
     return same(X[:: max(1, X.shape[0] // 8)]) and same(X)
 
@@ -120,7 +122,7 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
         """
         checked = self.checked_bags(X, bags, proportions)
         self._fit_checked(checked)
-        if is_constant(self._checked_scores, checked.X):
+        if is_constant(self, self._checked_scores, checked.X):
             remedy = "Try other parameters or another method; the bags may also be too few."
             warnings.warn(f"{CONSTANT} {remedy}", ConstantModelWarning, stacklevel=2)
         return self

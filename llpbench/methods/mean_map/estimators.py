@@ -58,6 +58,11 @@ class MeanMap(OneAgainstRest):
     components: Count = 300
     random_state: Seed = 0
 
+    @property
+    def score_precision(self) -> float:
+        """`tol` bounds the objective, which is quadratic in the scores' errors."""
+        return 30 * self.tol**0.5
+
     def _bag_labels(self, bags: Bags) -> Array:
         """A soft label for each bag, such that mu is the mean of label x row."""
         return homogeneous_labels(bags)
