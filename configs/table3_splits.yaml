@@ -1,4 +1,4 @@
-# Table 3 over ten splits, and three of census. One split's cells swing by tens of points, so the
+# Table 3 over ten splits, and three of census. Some cells swing by tens of points, so the
 # claims about the paper are judged on these means. The first split is table3's.
 name: table3_splits
 seed: 0

@@ -40,6 +40,12 @@
   against: published
   tolerance: 0.03
   reason: Single cells swing with the encoding, but a correct method does as well over the row.
+  known_gaps:
+    - method: EMM
+      size: 0.034
+      reason: >-
+        EMM ignores the bags, and points along the mean row. Its AUC is an accident of the encoding,
+        which the paper does not give: 49 to 57 here, and 44 to 77 there.
 
 - runs: table2
   methods: [MM, LMM_G, AMMmin_G]
