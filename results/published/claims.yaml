@@ -30,8 +30,8 @@
   against: published
   tolerance: 0.04
   reason: >-
-    Adult is the one big domain whose cells do not swing by tens of points with the encoding. The
-    other ten methods miss here, in some cell or in several: see docs/reproduction.md.
+    Adult is the one big domain whose cells do not swing by tens of points with the encoding. Even
+    so, eight of the other ten methods miss here: see docs/reproduction.md.
 
 - runs: table3_splits
   but: Oracle
