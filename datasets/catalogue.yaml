@@ -1,4 +1,4 @@
-# Every dataset that a config can name. The fields are those of llpbench.data.catalogue.Entry.
+# Every dataset that a config can name. The fields are those of llpbench.datasets.catalogue.Entry.
 # Those with a .parquet file in this folder ship with llpbench; README.md says where others come from.
 
 mushroom:
