@@ -115,7 +115,7 @@ def _evaluate(job: Job, fold: Fold) -> Row:
         model = learner.fit(bags, point)
     fitted = perf_counter()
 
-    row = {
+    row: Row = {
         "accuracy": _score("accuracy", test, fold.test_labels, classes, model),
         "train_accuracy": _score("accuracy", train, fold.train_labels, classes, model),
         "fit_seconds": fitted - selected,
