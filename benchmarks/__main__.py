@@ -2,7 +2,18 @@ import os
 import sys
 from importlib import import_module
 
-NAMES = ["mean_map", "svm", "elm", "auto", "precincts", "sweep", "runner", "commands", "scale"]
+NAMES = [
+    "mean_map",
+    "svm",
+    "elm",
+    "auto",
+    "precincts",
+    "sweep",
+    "runner",
+    "commands",
+    "scale",
+    "tables",
+]
 
 # Every contender gets one thread, and no benchmark downloads anything.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", LLPBENCH_OFFLINE="1")

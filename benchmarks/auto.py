@@ -13,8 +13,8 @@ def main() -> None:
     random = [Bagging("random", number=size) for size in (2, 8, 32, 128, 512, 4096)]
     for bagging in [
         *random,
-        Bagging("feature", ("education",)),
-        Bagging("feature", ("native-country",)),
+        Bagging("feature", (("education",),)),
+        Bagging("feature", (("native-country",),)),
     ]:
         data = fold("adult", bagging)
         bags = data.bags(data.raw[0])

@@ -82,7 +82,7 @@ def fold(name: str, bagging: Bagging, scaling: Scaling = "standard") -> Fold:
 @cache
 def yardstick(name: str, column: str) -> Callable[[], Any]:
     """A fit of scikit-learn's fastest LogisticRegression solver, at its default tolerance."""
-    data = fold(name, Bagging("feature", (column,)))
+    data = fold(name, Bagging("feature", ((column,),)))
 
     def fit_with(solver: str) -> Callable[[], Any]:
         model = LogisticRegression(C=4 / 10, solver=solver, max_iter=1000)

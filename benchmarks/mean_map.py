@@ -28,7 +28,7 @@ def main() -> None:
         ("census", "race"),
         ("census", "class_of_worker"),
     ]:
-        data, theirs = fold(name, Bagging("feature", (column,))), yardstick(name, column)
+        data, theirs = fold(name, Bagging("feature", ((column,),))), yardstick(name, column)
         bags = data.bags(data.encoded[0])
         lmm, amm, nc = models = LMM(), AMM(), LMM(similarity="nc")
         fits = [partial(model.fit, bags.X, bags.index, bags.positive) for model in models]

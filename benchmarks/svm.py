@@ -52,7 +52,7 @@ def main() -> None:
         slow >= 50 * fast,
     )
 
-    adult = fold("adult", Bagging("feature", ("education",)))
+    adult = fold("adult", Bagging("feature", (("education",),)))
     bags = adult.bags(adult.encoded[0])
     (seconds,) = fastest(lambda: ours.fit(bags.X, bags.index, bags.positive), repeats=1)
     score = auc(adult.test_labels, ours.decision_function(adult.encoded[1]))

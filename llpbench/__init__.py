@@ -24,6 +24,7 @@ if TYPE_CHECKING:  # a test keeps these the same as `_HOMES`
     from llpbench.methods.baselines.bag_losses import CountLinear as CountLinear
     from llpbench.methods.baselines.bag_losses import PropMatch as PropMatch
     from llpbench.methods.baselines.bag_ridge import BagRidge as BagRidge
+    from llpbench.methods.baselines.table_mean import TableMean as TableMean
     from llpbench.methods.elm import LLPELM as LLPELM
     from llpbench.methods.mean_map.amm import AMM as AMM
     from llpbench.methods.mean_map.easy_llp import EasyLLP as EasyLLP
@@ -72,6 +73,7 @@ _HOMES = {
     "LLPELM": "methods.elm",
     "AutoLLP": "methods.auto.estimator",
     "BagRidge": "methods.baselines.bag_ridge",
+    "TableMean": "methods.baselines.table_mean",
     "CountBoost": "methods.trees.estimators",
     "CountLinear": "methods.baselines.bag_losses",
     "EasyLLP": "methods.mean_map.easy_llp",

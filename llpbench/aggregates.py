@@ -1,62 +1,55 @@
-"""What is known of the classes: the bag of each row, and each bag's counts. Validated once.
+"""One published table: the bag of each row, and what is known of each bag's classes.
 
-There are neither features nor labels here, so no method can leak a label.
+There are no features here, and no labels but those that the user gave.
 """
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from scipy import sparse
 
 from llpbench.arrays import Array, Matrix
 from llpbench.errors import InputError, NoSignalError, quoted
+from llpbench.keyed import ROUNDING, Proportions, joined
 
-Proportions: TypeAlias = Any  # a dict, Series, DataFrame or array; see `Totals.of`
-
-# Shares that were each rounded to whole percents miss 1 by up to this much per class.
-ROUNDING = 0.005
 WHOLE = 1e-6  # a count this close to a whole number is one
+_BY_BAG = "proportions", "low", "high", "added", "population"
 
 
 @dataclass(frozen=True, eq=False)
 class Totals:
-    """m rows in n bags, with K classes. Every bag has at least one row."""
+    """m rows in n bags, with K classes. Every bag has at least one row.
+
+    The first three fields are all that the papers' methods know of. Counts are held as shares,
+    which still hold for a bag whose rows are only a sample of it.
+    """
 
     index: Array  # (m,) the bag of each row, in 0..n-1
-    proportions: Array  # (n, K); each row sums to 1
+    proportions: Array  # (n, K); each row sums to 1. Noise can take a share outside 0..1
     classes: Array  # (K,)
+    _: KW_ONLY
+    weights: Array | None = None  # (m,) how many individuals each row stands for
+    survey: bool = False  # each row is one sampled individual, so its weight is only relative
+    population: Array | None = None  # (n,) the denominators, if the rows are a sample
+    # (n, K) where a share is only known to lie in a range; it is then a guess within that.
+    # Rows that a table does not cover form a bag whose ranges are 0..1.
+    low: Array | None = None
+    high: Array | None = None
+    added: Array | None = None  # (n, K) the variance of the noise in a share; NaN if not known
 
     @staticmethod
-    def of(bags: ArrayLike, proportions: Proportions) -> Totals:
-        """Join rows to proportions by bag id.
-
-        `proportions` is a dict, Series or DataFrame keyed by bag id, or a plain array when the ids
-        are 0..n-1. One number a bag is the share of class 1; otherwise each class has a column,
-        and the classes are sorted.
-        Bags are numbered as they first appear, so a model never depends on how they are named.
-        """
-        index, ids = numbered(bags)
-        proportions = in_pandas(proportions)
-        if isinstance(proportions, Mapping):
-            proportions = pd.DataFrame([*proportions.values()], index=pd.Index([*proportions]))
-        if isinstance(proportions, pd.Series | pd.DataFrame):
-            proportions = pd.DataFrame(proportions)
-            _require_keyed_by_bag(proportions, getattr(bags, "index", None), index)
-        values, classes = _in_order(proportions, ids)
-        shares = _checked_shares(values, ids)
-        return Totals(index.astype(np.int64), shares, classes if len(classes) > 1 else np.arange(2))
+    def of(bags: Any, proportions: Proportions) -> Totals:
+        """The arguments are those of `keyed.joined`."""
+        return Totals(*joined(bags, proportions))
 
     def require_signal(self) -> None:
         """Refuse bags from which any model would be arbitrary."""
-        if len(self.sizes) == 1:
+        if all(len(table.proportions) == 1 for table in self.tables):
             raise NoSignalError(
                 "All rows are in one bag, which says nothing about which rows are in which class. "
                 "At least two bags with different proportions are needed."
@@ -67,7 +60,7 @@ class Totals:
                 "which class. At least two bags with different proportions are needed."
             )
 
-    def require_classes(self, classes: ArrayLike) -> None:
+    def require_classes(self, classes: Any) -> None:
         """Refuse proportions that are laid out otherwise than those a model was fitted to."""
         own, fitted = (
             [str(name).casefold() for name in np.asarray(c)] for c in (self.classes, classes)
@@ -79,17 +72,55 @@ class Totals:
             )
 
     @property
+    def tables(self) -> tuple[Totals, ...]:
+        """This and any others over the same rows."""
+        return (self,)
+
+    @property
     def varies(self) -> bool:
-        return bool(np.ptp(self.proportions, axis=0).max() > 1e-9)
+        return any(np.ptp(table.proportions, axis=0).max() > 1e-9 for table in self.tables)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the counts are simply those of the rows."""
+        noisy = self.added is not None and self.added.any()
+        return not noisy and self.low is None and self.population is None
+
+    @property
+    def repeats(self) -> Array | None:
+        """(m,) the number of individuals that were seen in each row, unless it is always one."""
+        return None if self.survey else self.weights
 
     @cached_property
     def sizes(self) -> Array:
-        return np.bincount(self.index, minlength=len(self.proportions))
+        """(n,) each bag's rows, or their weight."""
+        return np.bincount(self.index, self.weights, len(self.proportions))
+
+    @property
+    def denominators(self) -> Array:
+        return self.sizes if self.population is None else self.population
 
     @cached_property
     def counts(self) -> Array:
         """(n, K) rows of each class; fractional where the shares were rounded or noisy."""
         return self.proportions * self.sizes[:, None]
+
+    @cached_property
+    def covered(self) -> Array:
+        """(n,) whether anything is known of a bag."""
+        if self.low is None or self.high is None:
+            return np.ones(len(self.proportions), bool)
+        return np.asarray(((self.low > 0) | (self.high < 1)).any(axis=1))
+
+    @property
+    def overall(self) -> Array:
+        """(K,) the shares among all the rows."""
+        return self.counts.sum(axis=0) / self.sizes.sum()
+
+    @property
+    def effective_bags(self) -> float:
+        """n for equal bags, and far less when a few bags hold most of the rows."""
+        return float(np.sqrt(self.sizes[self.covered]).sum() ** 2 / self.sizes.sum())
 
     @cached_property
     def positive(self) -> Array:
@@ -99,7 +130,7 @@ class Totals:
     @cached_property
     def starts(self) -> Array:
         """Bag j holds the rows `order[starts[j]:starts[j + 1]]`."""
-        return np.append(0, np.cumsum(self.sizes))
+        return self.membership.indptr.astype(np.int64)
 
     @cached_property
     def order(self) -> Array:
@@ -107,10 +138,11 @@ class Totals:
 
     @cached_property
     def membership(self) -> Matrix:
-        """(n, m) sparse indicator: `membership @ values` sums the values over each bag."""
+        """(n, m) sparse weights: `membership @ values` sums the values over each bag."""
         m = len(self.index)
+        weights = np.ones(m) if self.weights is None else self.weights
         # 32-bit indices, or SciPy would copy X's to 64 bits in every product.
-        entries = np.ones(m), self.index.astype(np.int32), np.arange(m + 1, dtype=np.int32)
+        entries = weights, self.index.astype(np.int32), np.arange(m + 1, dtype=np.int32)
         return sparse.csc_array(entries, shape=(len(self.sizes), m)).tocsr()
 
     def mean(self, values: Matrix) -> Matrix:
@@ -120,34 +152,101 @@ class Totals:
             return sparse.csr_array(totals.multiply(1 / self.sizes[:, None]))
         return (totals.T / self.sizes).T
 
+    def weighted(self, values: Array) -> Array:
+        """(m,) or (m, k) values, times their rows' weights."""
+        return values if self.weights is None else (values.T * self.weights).T
+
+    def nearest(self, shares: Array) -> Array:
+        """(n, K): what was published; of a range, the point that is nearest to these shares."""
+        return self.proportions if self.low is None else np.clip(shares, self.low, self.high)
+
+    @property
+    def _fractions(self) -> Array:
+        """(n, K) how far each count is from a whole number, where it ought to be one."""
+        counts = self.proportions * self.denominators[:, None]
+        explained = self.survey | (self.added is not None and self.added > 0)
+        if self.low is not None:
+            explained = explained | (self.low != self.high)
+        return np.where(explained, 0, np.abs(counts - counts.round()))
+
     @property
     def are_whole(self) -> bool:
         """True counts are. Others were rounded as shares, or had noise added."""
-        return bool(np.abs(self.counts - self.counts.round()).max() <= WHOLE)
+        return bool(self._fractions.max() <= WHOLE)
 
     @property
     def could_be_whole(self) -> bool:
         """Whether rounding the shares explains the counts' fractions."""
-        slack = ROUNDING * self.sizes[:, None] + WHOLE
-        return bool((np.abs(self.counts - self.counts.round()) <= slack).all())
+        return bool((self._fractions <= ROUNDING * self.denominators[:, None] + WHOLE).all())
 
     def unrounded(self) -> Self:
         """With whole counts, if the shares were evidently rounded ones: 0.33 of 3 rows is 1."""
         whole = self.counts.round()
-        plain = self.could_be_whole and np.abs(self.counts - whole).max() <= 0.25
+        plain = self.is_exact and self.could_be_whole and self._fractions.max() <= 0.25
         if plain and (whole.sum(axis=1) == self.sizes).all():
             return replace(self, proportions=whole / self.sizes[:, None])
         return self
+
+    def in_range(self) -> Array:
+        """(n, K) the shares, brought back between 0 and 1 if noise took them outside."""
+        if self.proportions.min() >= 0:
+            return self.proportions
+        shares = self.proportions.clip(0)
+        return shares / shares.sum(axis=1, keepdims=True)
 
     def against_rest(self, k: int) -> Self:
         """The binary problem of class k against the others."""
         share = self.proportions[:, k]
         return replace(self, proportions=np.c_[1 - share, share], classes=np.arange(2))
 
+    def parts(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(Totals)}
+
     def of_rows(self, rows: Array) -> Totals:
         """Of some of the rows. A bag that is cut keeps its proportions."""
         index, kept = pd.factorize(self.index[rows])
-        return Totals(index.astype(np.int64), self.proportions[kept], self.classes)
+        own = self.parts() | {"index": index.astype(self.index.dtype)}
+        own |= {name: own[name][kept] for name in _BY_BAG if own[name] is not None}
+        if self.low is not None and (own["low"] == own["high"]).all():
+            own |= {"low": None, "high": None}
+        own["weights"] = None if self.weights is None else self.weights[rows]
+        return Totals(**own)
+
+    def less(self, taken: Array) -> Totals:
+        """With (n, K) individuals of known classes taken out of the counts. Their rows must then
+        be taken out of the bags."""
+        before = self.denominators[:, None]
+        after = (before - taken.sum(axis=1, keepdims=True)).clip(WHOLE)
+        own = self.parts() | {"proportions": (self.proportions * before - taken) / after}
+        if self.low is not None:
+            own |= {
+                end: ((own[end] * before - taken) / after).clip(0, 1) for end in ("low", "high")
+            }
+            point = self.low == self.high
+            own |= {end: np.where(point, own["proportions"], own[end]) for end in ("low", "high")}
+        if self.added is not None:
+            own["added"] = self.added * (before / after) ** 2
+        if self.population is not None:
+            own["population"] = after[:, 0]
+        return Totals(**own)
+
+    def with_bags(self, rows: Array, bag: Array, low: Array, high: Array) -> Totals:
+        """With some rows moved to new bags: `bag` numbers those from 0, and their shares are known
+        to lie between `low` and `high`. Bags that this empties are gone."""
+        index = self.index.astype(np.int64)
+        index[rows] = len(self.proportions) + bag
+        point = (low == high).all(axis=1, keepdims=True)
+        own, new = self.parts(), {"proportions": np.where(point, low, self.overall)}
+        if self.low is not None or not point.all():
+            new |= {"low": low, "high": high}
+            own |= {end: self.proportions for end in ("low", "high") if own[end] is None}
+        if self.added is not None:
+            new["added"] = np.zeros(low.shape)
+        if self.population is not None:
+            new["population"] = np.bincount(bag, self.weighted(np.ones(len(index)))[rows])
+        own |= {name: np.concatenate([own[name], values]) for name, values in new.items()}
+        own["index"] = index
+        return Totals(**own).of_rows(np.arange(len(index)))
 
     def bag_folds(self, folds: int, seed: int | np.random.Generator | None) -> Array:
         """(n,) the fold of each bag. Every fold gets low and high proportions alike."""
@@ -160,103 +259,3 @@ def dealt(keys: Array, folds: int, seed: int | np.random.Generator | None) -> Ar
     fold = np.empty(len(keys), int)
     fold[np.lexsort((shuffle, keys))] = np.arange(len(keys)) % folds
     return fold
-
-
-def in_pandas(data: Any) -> Any:
-    """A polars or Arrow table or column as pandas has it; anything else as it is."""
-    if not type(data).__module__.startswith(("polars", "pyarrow")) or not hasattr(
-        data, "to_pandas"
-    ):
-        return data
-    # With a missing value they would become floats, in which long ids collide.
-    whole = {"int64": pd.Int64Dtype(), "uint64": pd.UInt64Dtype()}
-    return data.to_pandas(types_mapper=lambda kind: whole.get(str(kind)))
-
-
-def numbered(bags: ArrayLike) -> tuple[Array, pd.Index]:
-    """Each row's bag as a number from 0, and the ids that the numbers stand for."""
-    if getattr(bags, "ndim", 1) != 1 or not hasattr(bags, "__len__"):
-        raise InputError("bags must be one-dimensional: one bag id for each row.")
-    index, ids = pd.factorize(pd.Series(in_pandas(bags)))
-    if (index < 0).any():
-        raise InputError(f"Row {np.argmin(index)} has no bag id. Give it one, or drop the row.")
-    return index, ids
-
-
-def _require_keyed_by_bag(table: pd.DataFrame, labels: object, index: Array) -> None:
-    """Row numbers look like bag ids, so a column of some other table would pass for proportions.
-    `labels` is the index of the rows, if they have one."""
-    if len(table) >= len(index) > index.max() + 1:
-        pairings = [np.arange(len(index))]
-        if isinstance(labels, pd.Index) and table.index.is_unique:
-            pairings.append(table.index.get_indexer(labels))
-        if any(
-            (table.iloc[rows].groupby(index).nunique() == 1).all(axis=None) for rows in pairings
-        ):
-            raise InputError(
-                f"proportions has a value for each of {len(table):,} rows, not one for each bag. "
-                "Key it by bag id: proportions.groupby(bags).first()."
-            )
-    named = table.shape[1] == 1 and isinstance(table.columns[0], str)
-    if named and isinstance(table.index, pd.RangeIndex) and table.index.name is None:
-        warnings.warn(
-            f"The proportions {table.columns[0]!r} have only row numbers for an index, which are "
-            "taken for the bag ids. If the ids are in another column, call set_index on it first.",
-            stacklevel=5,
-        )
-
-
-def _in_order(proportions: Proportions, ids: pd.Index) -> tuple[Array, Array]:
-    """The proportions with a row for each of `ids` and a column for each class, and the classes."""
-    if isinstance(proportions, pd.DataFrame):
-        table = _by_id(proportions, ids)
-        numbers = pd.api.types.is_numeric_dtype(table.columns)
-        key = None if numbers else lambda names: names.map(str).str.casefold()
-        table = table.sort_index(axis=1, key=key)
-        return table.to_numpy(), np.asarray(table.columns)
-
-    values = np.asarray(proportions)
-    if values.ndim not in (1, 2):
-        raise InputError("proportions must be a dict, Series, DataFrame or array: one per bag.")
-    position = pd.RangeIndex(len(values)).get_indexer(ids)
-    if len(values) != len(ids) or (position < 0).any() or ids.dtype == bool:
-        raise InputError(
-            f"A plain array of {len(values):,} proportions needs the bag ids 0..{len(values) - 1}"
-            f", but they are {quoted(ids)}. Pass a dict or Series keyed by bag id."
-        )
-    values = values[position].reshape(len(ids), -1)
-    return values, np.arange(values.shape[1])
-
-
-def _by_id(table: pd.DataFrame, ids: pd.Index) -> pd.DataFrame:
-    if table.index.has_duplicates:
-        twice = table.index[table.index.duplicated()].unique()
-        raise InputError(f"The proportions list bag {quoted(twice)} twice. Keep one entry a bag.")
-    position = table.index.get_indexer(ids)
-    if (position < 0).any():
-        raise InputError(
-            f"Bag {quoted(ids[position < 0])} has rows but no proportion (the proportions name "
-            f"{quoted(table.index, 3)}). Add it, or drop its rows. Ids must match in type too."
-        )
-    return table.iloc[position]
-
-
-def _checked_shares(values: Array, ids: pd.Index) -> Array:
-    shares = pd.to_numeric(values.ravel(), errors="coerce").astype(float).reshape(values.shape)
-    wrong = ~((shares >= -1e-9) & (shares <= 1 + 1e-9))
-    if wrong.any():
-        j, k = np.argwhere(wrong)[0]
-        raise InputError(
-            f"Bag {quoted([ids[j]])} has the proportion {values[j, k]}. Give a number from 0 to 1."
-        )
-    shares = shares.clip(0, 1)
-    if shares.shape[1] == 1:
-        return np.hstack([1 - shares, shares])
-    totals = shares.sum(axis=1)
-    off = np.abs(totals - 1) > ROUNDING * shares.shape[1] + 1e-9
-    if off.any():
-        raise InputError(
-            f"The shares of bag {quoted([ids[off.argmax()]])} sum to "
-            f"{totals[off.argmax()]:.4g}, not 1. Correct them, or add the missing class."
-        )
-    return np.asarray(shares / totals[:, None])

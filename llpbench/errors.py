@@ -13,6 +13,10 @@ class NoSignalError(InputError):
     """The proportions say nothing about which rows belong to which class."""
 
 
+class UnusableError(InputError):
+    """The method cannot use totals in this form."""
+
+
 class UnavailableError(InputError):
     """A dataset is not on this machine and could not be downloaded."""
 

@@ -1,52 +1,58 @@
-"""Train a model from a table of rows and a table of their bags' totals."""
+"""Train a model from a table of rows and tables of their bags' totals."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from llpbench.aggregates import Totals
+from llpbench.analysis.layout import Layout, Names, split_names
 from llpbench.analysis.model import TableModel, learner_of
-from llpbench.analysis.proportions import bag_ids, read_totals, with_named_index
+from llpbench.analysis.rows import Rows, key_levels, require_no_weights_among, with_named_index
+from llpbench.analysis.tables import listed_keys, listed_tables, read_tables
 from llpbench.analysis.trust import Trust, assess
-from llpbench.bags import Bags
+from llpbench.arrays import Array
+from llpbench.bags import Bags, by_rank
 from llpbench.console import say
 from llpbench.errors import NoSignalError, quoted
 from llpbench.features.schema import Schema
-from llpbench.io.readers import read_table
+from llpbench.io.readers import Paths, read_table, read_totals_files
 from llpbench.io.tables import as_table, column_key, find_columns, listed, source_of
+from llpbench.methods.base import require_usable
 
 UNTESTED = "The model's test on held-out bags was interrupted. Fit it again before you rely on it."
 
 
 def fit_files(
-    rows: str | Path, bag: str, proportions: str | Path, *, encoding: str = "utf-8", **options: Any
+    rows: str | Path, bag: Names, proportions: Paths, *, encoding: str = "utf-8", **options: Any
 ) -> tuple[TableModel, Trust]:
-    """What `llpbench fit` does: `fit_table` on two files, which share one text encoding."""
-    return fit_table(
-        partial(read_table, Path(rows), encoding),
-        bag,
-        read_table(Path(proportions), encoding),
-        **options,
-    )
+    """What `llpbench fit` does: `fit_table` on files, which share one text encoding."""
+    tables = read_totals_files(proportions, encoding)
+    return fit_table(partial(read_table, Path(rows), encoding), bag, tables, **options)
 
 
 def fit_table(
     rows: pd.DataFrame | Callable[[], pd.DataFrame],
-    bag: str,
-    proportions: pd.DataFrame,
+    bag: Names,
+    proportions: pd.DataFrame | Sequence[pd.DataFrame],
     *,
     id: str | None = None,
     method: str = "auto",
+    weight: str | None = None,
+    survey_weight: str | None = None,
+    labels: str | None = None,
+    keep: Sequence[str] = (),
     drop: Sequence[str] = (),
     categorical: Sequence[str] = (),
     numeric: Sequence[str] = (),
-    noisy: bool = False,
     seed: int = 0,
     before_test: Callable[[TableModel], object] | None = None,
+    **layout: Any,
 ) -> tuple[TableModel, Trust]:
     """Train a classifier of rows from their bags' totals: the model, and how far to trust it.
 
@@ -54,53 +60,106 @@ def fit_table(
     ----------
     rows : a pandas, polars or Arrow table with a row for each individual; or a function that reads
         one, so that its text need not stay in memory.
-    bag : the column, in both tables, that names the bags.
-    proportions : a row for each bag, with a `proportion`, a `count`, or a column for each class.
+    bag : the key that names the bags in both tables: a column, or a list of them. With several
+        tables, a list of their keys.
+    proportions : a table with a line for each bag, or a list of such tables.
     before_test : is given the model as soon as it is fitted, since its test can take longer.
+    layout : `count`, `classes`, `long`, `size`, `where`, `noise`, `noisy` and `suppressed`.
 
-    The other parameters are the options of `llpbench fit`.
+    Those, and the other parameters, are the options of `llpbench fit`.
 
     Examples
     --------
     >>> model, trust = fit_table(voters, "precinct", precincts, id="voter")
     >>> print(model.schema, trust)
+    >>> fit_table(clicks, ["day", ["country", "device"]], [by_day, by_place], noise="laplace:10")
     """
-    learner = learner_of(method, seed, noisy)
-    rows = with_named_index(as_table(rows() if callable(rows) else rows, "rows"), [bag, id])
-    proportions = as_table(proportions, "proportions")
-    named = find_columns(rows, [bag, *filter(None, [id]), *listed(drop)], source_of(rows))
-    ids = bag_ids(rows[named[0]])
-    totals = read_totals(proportions, ids, noisy)
-    try:
-        totals.require_signal()
-    except NoSignalError as error:
-        raise NoSignalError(f"{source_of(proportions)} cannot support a model. {error}") from None
-    classes = quoted(totals.classes, 9)
-    say(f"Read {len(ids):,} rows in {len(totals.sizes):,} bags. Classes: {classes}.")
-
-    # One order for any order of the table, whose own order may follow the class.
-    features = sorted(rows.columns.drop(named), key=column_key)
-    numeric, categorical = (
-        [name for name in find_columns(rows, listed(names), source_of(rows)) if name not in named]
-        for names in (numeric, categorical)
-    )
-    schema, typed = Schema.fit(
-        rows[features], say, numeric=numeric, categorical=categorical, totals=totals
-    )
+    meaning, tables = Layout.among(layout), listed_tables(proportions)
+    learner = learner_of(method, seed, meaning.noisy and not meaning.noise)
+    table = as_table(rows() if callable(rows) else rows, "rows")
     del rows
-    order = np.lexsort([pd.util.hash_pandas_object(part, index=False) for part in (typed, ids)])
-    bags = Bags.over(typed, totals).take(order)
-    del typed, ids
+    keys = listed_keys(bag, len(tables), table)
+    table = with_named_index(table, [*chain(*keys), id, weight, survey_weight, labels])
+    found = partial(find_columns, [*table], where=source_of(table))
+    keys = [found(key) for key in keys]
+    id, weights, labels = (one and found([one])[0] for one in (id, weight or survey_weight, labels))
+    key_columns = [*dict.fromkeys(chain(*keys))]
+    kept = found([name for one in listed(keep) for name in split_names(one, table)])
+    aside = {id, weights, labels, *found(listed(drop)), *(keys[0] if len(keys) == 1 else ())}
+    # One order for any order of the table's columns.
+    features = sorted({*table} - aside | {*kept}, key=column_key)
+    numeric, categorical = ([*{*found(listed(n))} & {*features}] for n in (numeric, categorical))
+
+    table, totals, known = _told(Rows(table, weight, survey_weight, labels), tables, keys, meaning)
+    require_usable(learner.cls, Bags.of_tables(None, totals, known))
+    schema, typed = Schema.fit(
+        table[features],
+        say,
+        numeric=numeric,
+        categorical=categorical,
+        keys=[*key_columns, *kept],
+        totals=Bags.over(None, totals[0], totals[1:]),
+    )
+    if not weights:
+        require_no_weights_among(typed, [*numeric, *key_columns, *kept], source_of(table))
+    order = _one_order(typed, table[sorted(key_columns, key=column_key)], known, totals[0])
+    del table
+    totals = [one.of_rows(order) for one in totals]
+    bags = Bags.of_tables(typed.iloc[order], totals, known[order])
+    ranked = [keys[j] for j in by_rank(totals)]
+    del typed, totals
     say(_summary(schema))
 
     say(f"Fitting {method}...")
     train = partial(TableModel.train, schema=schema, method=method, learner=learner)
-    model = replace(train(bags), bag_column=named[0], id_column=id and named[1])
+    model = replace(
+        train(bags),
+        keys=keys,
+        layout=meaning,
+        id_column=id,
+        weight_column=weights,
+        survey=bool(survey_weight),
+        label_column=labels,
+    )
     if before_test:
         before_test(replace(model, warning=UNTESTED))
     say("Testing it on held-out bags...")
-    trust = assess(model, train, bags, seed)
+    trust = assess(model, train, bags, ranked, seed)
     return replace(model, warning=trust.warning), trust
+
+
+def _told(
+    rows: Rows, tables: list[pd.DataFrame], keys: list[list[Any]], layout: Layout
+) -> tuple[pd.DataFrame, list[Totals], Array]:
+    """The rows that anything is known of, their totals, and their known labels."""
+    rows = rows.without_nobody()
+    table, (totals, labels) = rows.table, read_tables(tables, keys, rows, [layout] * len(tables))
+    told = reduce(np.logical_or, (one.covered[one.index] for one in totals), labels >= 0)
+    if not told.all():
+        table, labels = table[told], labels[told]
+        totals = [one.of_rows(np.flatnonzero(told)).unrounded() for one in totals]
+    try:
+        Bags.of_tables(None, totals, labels).require_signal()
+    except NoSignalError as error:
+        sources = ", ".join(map(source_of, tables[:5]))
+        raise NoSignalError(f"{sources} cannot support a model. {error}") from None
+
+    labelled = f", {np.sum(labels >= 0):,} of them labelled," if (labels >= 0).any() else ""
+    bags = f"{sum(one.covered.sum() for one in totals):,} bags"
+    bags += f" of {len(totals)} tables" if len(totals) > 1 else ""
+    say(f"Read {len(table):,} rows{labelled} in {bags}. Classes: {quoted(totals[0].classes, 9)}.")
+    return table, totals, labels
+
+
+def _one_order(typed: pd.DataFrame, keys: pd.DataFrame, labels: Array, totals: Totals) -> Array:
+    """One order for any order of the table, whose own may follow the class."""
+    ids = pd.DataFrame(
+        {j: pd.Categorical.from_codes(*key_levels(keys[name])) for j, name in enumerate(keys)}
+    )
+    hashes = [
+        pd.util.hash_pandas_object(part, index=False) for part in (typed, ids.squeeze(axis=1))
+    ]
+    return np.lexsort([totals.weighted(np.ones(len(typed))), labels, *hashes])
 
 
 def _summary(schema: Schema) -> str:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import math
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
+from llpbench.analysis.layout import Layout
 from llpbench.arrays import Array
 from llpbench.bags import Bags
 from llpbench.errors import ColumnWarning, ConstantModelWarning, InputError, suggest, warn_of_column
-from llpbench.features.encoder import Encoder
+from llpbench.features.encoder import MOST_LEVELS, Encoder
 from llpbench.features.schema import Schema
 from llpbench.io.tables import as_table
 from llpbench.methods import adapter
@@ -38,14 +40,24 @@ class TableModel:
     encoder: Encoder | None  # unless the estimator encodes for itself
     estimator: LLPClassifier
     classes: list[str | int]
-    bag_column: str = ""
+    keys: list[list[str]] = field(default_factory=list)  # of each table that it was fitted to
+    layout: Layout | None = None  # of those tables
     id_column: str | None = None
+    weight_column: str | None = None
+    survey: bool = False
+    label_column: str | None = None
     warning: str = ""
 
     @classmethod
     def train(cls, bags: Bags, schema: Schema, method: str, learner: adapter.Learner) -> TableModel:
         """Encode the typed table `bags.X`, tune the method by the proportions, and fit it."""
-        encoder = None if learner.has("encodes") else Encoder.fit(bags.X)
+        # The count methods' ridge shrinks any number of levels, at no cost for each.
+        levels = math.inf if learner.has("fits_counts") else MOST_LEVELS
+        encoder = (
+            None
+            if learner.has("encodes")
+            else Encoder.fit(bags.X, repeats=bags.repeats, most_levels=levels)
+        )
         encoded = bags.with_rows(encoder.transform(bags.X)) if encoder else bags
         grid = adapter.grid_points(METHODS[method].grid)
         point, whole = grid[0], holds_out_whole_bags(len(bags.sizes))

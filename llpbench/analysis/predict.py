@@ -1,21 +1,24 @@
 """Score rows. A file is read in batches, so memory does not grow with it."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from llpbench.analysis.layout import Layout, Names, split_names
 from llpbench.analysis.model import TableModel
-from llpbench.analysis.proportions import bag_ids, read_totals, with_named_index
+from llpbench.analysis.rows import Rows, read_weights, with_named_index
+from llpbench.analysis.tables import listed_tables
 from llpbench.arrays import Array
 from llpbench.console import say
-from llpbench.errors import InputError
+from llpbench.errors import InputError, quoted
 from llpbench.features.schema import Reading
 from llpbench.features.spellings import commonest_spellings, named, positions_among
-from llpbench.io.readers import read_batches, read_table
-from llpbench.io.tables import as_table, column_key, find_columns, listed, source_of
+from llpbench.io.readers import Paths, read_batches, read_totals_files
+from llpbench.io.tables import as_table, column_key, find_column, find_columns, listed, source_of
 
 # Columns that are carried along, and the (m, K) probabilities of their rows.
 Scored = tuple[pd.DataFrame, Array]
@@ -25,24 +28,21 @@ def predict_file(
     model: TableModel,
     rows: str | Path,
     *,
-    proportions: str | Path | None = None,
+    proportions: Paths | None = None,
     encoding: str = "utf-8",
     **options: Any,
 ) -> Iterator[pd.DataFrame]:
     """What `llpbench predict` writes: `predict_table` on files, in batches."""
-    totals = read_table(Path(proportions), encoding) if proportions else None
-    yield from _predictions(model, read_batches(Path(rows), encoding), totals, **options)
+    tables = read_totals_files(proportions, encoding) if proportions else []
+    yield from _predictions(model, read_batches(Path(rows), encoding), tables, **options)
 
 
 def predict_table(
     model: TableModel,
     rows: pd.DataFrame,
     *,
-    proportions: pd.DataFrame | None = None,
-    id: str | None = None,
-    by: Sequence[str] = (),
-    noisy: bool = False,
-    extrapolate: bool = False,
+    proportions: pd.DataFrame | Sequence[pd.DataFrame] | None = None,
+    **options: Any,
 ) -> pd.DataFrame:
     """Each row's id, `prediction` and `probability`, under the rows' own index.
 
@@ -50,59 +50,98 @@ def predict_table(
     ----------
     model : from `fit_table` or `llpbench fit`.
     rows : a pandas, polars or Arrow table.
-    proportions : the rows' own totals. Each probability is then the posterior given them.
-    by : columns; the result then has the `rows` and the `rate` of each of their groups.
-
-    The other parameters are the options of `llpbench predict`.
+    proportions : the rows' own totals, in one table or several. Each probability is then the
+        posterior given them.
+    options : those of `llpbench predict`, such as `id` and `extrapolate`. With `by`, a list of
+        columns, the result has the `rows` and the `rate` of each of their groups.
     """
-    table = with_named_index(
-        as_table(rows, "rows"), [model.bag_column, id or model.id_column, *listed(by)]
-    )
-    totals = None if proportions is None else as_table(proportions, "proportions")
-    (result,) = _predictions(
-        model, [table.reset_index(drop=True)], totals, id, by, noisy, extrapolate
-    )
-    return result if by else result.set_axis(table.index)
+    table = as_table(rows, "rows")
+    index, table = table.index, with_named_index(table, table.index.names)
+    tables = [] if proportions is None else listed_tables(proportions)
+    (result,) = _predictions(model, [table.reset_index(drop=True)], tables, **options)
+    return result if options.get("by") else result.set_axis(index)
 
 
 def _predictions(
     model: TableModel,
     batches: Iterable[pd.DataFrame],
-    totals: pd.DataFrame | None,
+    tables: list[pd.DataFrame],
+    *,
     id: str | None = None,
     by: Sequence[str] = (),
-    noisy: bool = False,
+    among: Names = (),
+    bag: Names = (),
+    weight: str | None = None,
+    survey_weight: str | None = None,
     extrapolate: bool = False,
+    **layout: Any,
 ) -> Iterator[pd.DataFrame]:
+    meaning, classes = Layout.among(layout), _chosen_classes(model, among)
     by = [*{column_key(name): name for name in listed(by)}.values()]
-    carried = by or [*filter(None, [id or model.id_column])]
-    optional = [] if id or by else carried  # new rows may have no ids
-    bag = [] if totals is None else [model.bag_column]
-    scored = _scored(model, batches, [*carried, *bag], optional, extrapolate)
-    if totals is not None:
-        scored = _conditioned(model, scored, totals, noisy)
+    shown = by or [*filter(None, [id or model.id_column])]
+    survey = bool(survey_weight) or (model.survey and not weight)
+    weights = weight or survey_weight or model.weight_column
+    keys = []
+    if tables:
+        from llpbench.analysis import given  # only this needs the compiled likelihood
+
+        keys = given.keys_of(model, tables, bag)
+    # New rows may lack the columns that only the fit has named.
+    needed = [*filter(None, [id, weight, survey_weight]), *by, *chain(*keys)]
+    optional = [*filter(None, [model.id_column, model.weight_column, model.label_column])]
+    scored = _scored(model, batches, needed, optional, extrapolate, has_ids=bool(by or id))
+
+    if tables:  # a bag may be spread over the file, so this holds all the rows' probabilities
+        parts, priors = zip(*scored, strict=True)
+        table = pd.concat(parts)
+        weighted, labels = (_if_present(table, name) for name in (weights, model.label_column))
+        rows = Rows(table, None if survey else weighted, weighted if survey else None, labels)
+        keys = [find_columns(table, key, rows.source) for key in keys]
+        scored = iter(
+            [(table, given.conditioned(model, np.concatenate(priors), rows, tables, keys, meaning))]
+        )
     if by:
-        yield _rates(model, scored)
+        yield _rates(model, scored, by, classes, weights, survey)
         return
     for kept, probabilities in scored:
-        result = _by_class(model, "probability", probabilities)
-        result.insert(0, "prediction", pd.Index(model.classes).take(probabilities.argmax(axis=1)))
-        yield pd.concat([kept.reset_index(drop=True), result], axis=1)
+        chosen = probabilities[:, classes]
+        chosen = chosen / chosen.sum(axis=1, keepdims=True).clip(1e-300) if among else chosen
+        result = _by_class(model, classes, "probability", chosen)
+        result.insert(0, "prediction", pd.Index(model.classes)[classes].take(chosen.argmax(axis=1)))
+        ids = [*filter(None, (_if_present(kept, name) for name in shown))]
+        yield pd.concat([kept[ids].reset_index(drop=True), result], axis=1)
+
+
+def _chosen_classes(model: TableModel, among: Names) -> list[int]:
+    """Their positions."""
+    names = [*map(str, model.classes)]
+    asked = [*map(str, split_names(among, names))] or names
+    known = {*map(column_key, names)}
+    if len({*map(column_key, asked)} & known) < max(len(asked), 2):
+        raise InputError(f"--among needs two or more of the classes {quoted(names, 30)}.")
+    return sorted(map(names.index, find_columns(names, asked, "The model")))
+
+
+def _if_present(table: pd.DataFrame, name: Any) -> Any:
+    present = name is not None and column_key(name) in map(column_key, table)
+    return find_column(table, name, "") if present else None
 
 
 def _scored(
     model: TableModel,
     batches: Iterable[pd.DataFrame],
-    carried: list[str],
+    needed: list[str],
     optional: list[str],
     extrapolate: bool,
+    has_ids: bool,
 ) -> Iterator[Scored]:
     reading, held, first = Reading(model.schema, extrapolate), [], None
     for raw in batches:
         _require_no_total_row(raw)
-        present, source = set(map(column_key, raw)), source_of(raw)
-        wanted = [name for name in carried if name not in optional or column_key(name) in present]
-        held.append((raw[find_columns(raw, wanted, source)], model.of_typed(reading.typed(raw))))
+        source = source_of(raw)
+        wanted = [*find_columns(raw, needed, source), *(_if_present(raw, n) for n in optional)]
+        carried = [*dict.fromkeys(name for name in wanted if name is not None)]
+        held.append((raw[carried], model.of_typed(reading.typed(raw))))
         first = raw.index[0] if first is None else first
         # A sorted file may only begin oddly, so rows wait until the doubt passes or is final.
         if not reading.doubts():
@@ -110,7 +149,8 @@ def _scored(
             held.clear()
     reading.finish(say)
     yield from held
-    if not wanted and (empty := raw.index[-1] - first + 1 - reading.rows):
+    has_ids = has_ids or _if_present(raw, model.id_column) is not None
+    if not has_ids and (empty := raw.index[-1] - first + 1 - reading.rows):
         say(f"Skipped {empty:,} empty rows of {source}. To match predictions to rows, give --id.")
     for name, rows in (+reading.unseen).items():
         say(
@@ -130,38 +170,32 @@ def _require_no_total_row(rows: pd.DataFrame) -> None:
         )
 
 
-def _conditioned(
-    model: TableModel, scored: Iterator[Scored], table: pd.DataFrame, noisy: bool
-) -> Iterator[Scored]:
-    """A bag may be spread over the file, so this holds each row's id, bag and probabilities."""
-    from llpbench.likelihood.conditioning import count_posteriors
-
-    parts, priors = zip(*scored, strict=True)
-    rows = pd.concat(parts)
-    totals = read_totals(table, bag_ids(rows.iloc[:, -1]), noisy)
-    totals.require_classes(model.classes)
-    if not noisy and not totals.could_be_whole:
-        raise InputError(
-            f"The shares in {source_of(table)} cannot be those of the rows in {source_of(rows)}: "
-            "some give a fraction of a row. Conditioning needs every row of each bag, or else "
-            "--noisy."
-        )
-    yield rows.iloc[:, :-1], count_posteriors(np.concatenate(priors), totals)
-
-
-def _rates(model: TableModel, scored: Iterator[Scored]) -> pd.DataFrame:
+def _rates(
+    model: TableModel,
+    scored: Iterator[Scored],
+    by: list[str],
+    classes: list[int],
+    weights: str | None,
+    survey: bool,
+) -> pd.DataFrame:
+    """`rows` is the number of individuals in each group who are in one of the classes."""
     sums = None
-    for groups, probabilities in scored:
-        keys = [named(cells).reset_index(drop=True) for _, cells in groups.items()]
-        part = pd.DataFrame(probabilities).assign(rows=1).groupby(keys).sum()
+    for kept, probabilities in scored:
+        keys = [named(kept[name]).reset_index(drop=True) for name in find_columns(kept, by, "")]
+        column = _if_present(kept, weights)
+        each = np.ones(len(kept)) if column is None else read_weights(kept[column], survey)
+        part = pd.DataFrame(probabilities[:, classes] * each[:, None]).groupby(keys).sum()
         sums = part if sums is None else sums.add(part, fill_value=0)
     assert sums is not None
+    if weights and column is None:
+        say(f"The rows have no column {weights!r}, so each counts once.")
     spelt = sums.index.to_frame(index=False)
-    merged = [_one_spelling(model, spelt[name], sums.rows.to_numpy()) for name in spelt]
+    merged = [_one_spelling(model, spelt[name], sums.sum(axis=1).to_numpy()) for name in spelt]
     sums = sums.reset_index(drop=True).groupby(merged).sum()
-    rows = sums.pop("rows").astype(int)
-    rates = _by_class(model, "rate", sums.div(rows, axis=0).to_numpy())
-    return pd.concat([sums.index.to_frame(index=False), rows.reset_index(drop=True), rates], axis=1)
+    rows = sums.sum(axis=1).rename("rows")
+    rates = _by_class(model, classes, "rate", sums.div(rows, axis=0).to_numpy())
+    rows = rows.round().astype(int).reset_index(drop=True)
+    return pd.concat([sums.index.to_frame(index=False), rows, rates], axis=1)
 
 
 def _one_spelling(model: TableModel, names: pd.Series, rows: Array) -> pd.Series:
@@ -177,7 +211,7 @@ def _one_spelling(model: TableModel, names: pd.Series, rows: Array) -> pd.Series
     return names.map(dict(zip(counts.index, merged, strict=True)))
 
 
-def _by_class(model: TableModel, name: str, values: Array) -> pd.DataFrame:
+def _by_class(model: TableModel, classes: list[int], name: str, values: Array) -> pd.DataFrame:
     if model.classes == [0, 1]:
         return pd.DataFrame({name: values[:, 1].round(6)})
-    return pd.DataFrame(values.round(6), columns=[f"{name}_{label}" for label in model.classes])
+    return pd.DataFrame(values.round(6), columns=[f"{name}_{model.classes[k]}" for k in classes])

@@ -1,51 +1,84 @@
-"""How far to trust a model, judged without any label."""
+"""How far to trust a model, judged on bags and labelled rows that it has not seen."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy import stats
+from sklearn.metrics import roc_auc_score
 
+from llpbench.aggregates import Totals
+from llpbench.analysis.drivers import drivers_of
 from llpbench.analysis.model import TableModel
 from llpbench.arrays import Array
 from llpbench.bags import Bags
-from llpbench.errors import NoSignalError
-from llpbench.features.encoder import is_numeric
-from llpbench.features.spellings import level_name
+from llpbench.errors import NoSignalError, quoted
+from llpbench.likelihood.holdout import Holdout
+from llpbench.likelihood.link import FLOOR, moments
+from llpbench.likelihood.noise import Noise
 from llpbench.methods.base import CONSTANT, is_constant
 from llpbench.selection.scores import bag_errors
-from llpbench.selection.splits import fold_of_rows
 
-FOLDS, ENOUGH_BAGS = 5, 50  # folds are run until this many bags have been held out
-FEWEST_BAGS = 6
-SAMPLE, MOST_TRIED, MOST_SHOWN = 2000, 100, 6
+FOLDS = 5
+ENOUGH_BAGS, ENOUGH_LABELLED = 50, 500  # folds are run until this many have been held out
+FEWEST_BAGS, FEWEST_LABELLED = 6, 20
+LUCK = 0.05
 
 Train = Callable[[Bags], TableModel]
+
+
+class Individuals(NamedTuple):
+    """The test on labelled rows."""
+
+    rows: int
+    auc: float
+    p: float  # that a model without skill would rank them as well
 
 
 @dataclass(frozen=True)
 class Trust:
     bags: int
     rows: int
-    held_out: int  # bags
+    held_out: int  # bags, of the table that has most
     error: float  # the model's proportion error on them
     constant_error: float  # that of the other bags' overall proportions
-    p: float  # of a paired t-test between the two, over bags
+    chance_error: float  # that of the model, were it perfect
+    p: float  # of a paired t-test between the first two, over bags
     spread: float  # the standard deviation of the bags' proportions
     chance_spread: float  # what it would be if rows fell into bags at random
     explained: float  # the share of the labels' variance that lies between bags
     drivers: list[tuple[str, float, str]]  # column, effect, direction
     constant: bool  # the model scores every row the same
+    individuals: Individuals | None
+    table: str  # the key of the held-out bags, if there are several tables
+    telling_keys: list[str]  # features that name bags, whose totals differ by more than chance
+
+    @property
+    def _bags_support(self) -> bool:
+        return self.error < self.constant_error and self.p < LUCK
 
     @property
     def warning(self) -> str:
         """Empty if the data supports the model."""
         if self.constant:
             return f"{CONSTANT} Do not rely on its predictions; try another --method."
+        if self.individuals and self.individuals.p < LUCK:
+            return ""
+        if (
+            self.individuals
+            and self.individuals.rows >= ENOUGH_LABELLED / 5
+            and self.individuals.auc <= 0.5
+        ):
+            return (
+                "The data cannot support this model: it ranks labelled rows that it has not seen "
+                "no better than chance. Do not rely on its predictions."
+            )
+        if self._bags_support or self.telling_keys:
+            return ""
         if self.held_out and self.error >= self.constant_error:
             return (
                 "The data cannot support this model: on bags that it has not seen, it does no "
@@ -53,115 +86,181 @@ class Trust:
             )
         if self.held_out < FEWEST_BAGS:
             return f"With {self.bags} bags the model cannot be tested. Treat it as a guess."
-        if self.p >= 0.05:
-            return (
-                "The data cannot show that this model works: its lead over a constant guess could "
-                f"be luck (p = {self.p:.2f}). Treat its predictions as guesses."
-            )
-        return ""
+        return (
+            "The data cannot show that this model works: its lead over a constant guess could "
+            f"be luck (p = {self.p:.2f}). Treat its predictions as guesses."
+        )
 
     def __str__(self) -> str:
+        # Rare classes need more decimals: the scale is what the bags differ by.
+        decimals = int(np.clip(np.ceil(-np.log10(100 * self.spread + 1e-9)) + 1, 1, 6))
+        decimals += decimals > 1 or self.spread < 0.02
+
+        def points(share: float) -> str:
+            return f"{100 * share:.{decimals}f}"
+
+        def line(share: float, text: str) -> str:
+            return f"  {points(share):>{decimals + 4}}  {text}"
+
         lines = []
-        if self.held_out:
+        if self.individuals:
             lines += [
-                f"Proportion error on {self.held_out:,} held-out bags, in percentage points",
-                f"  {100 * self.error:5.1f}  this model",
-                f"  {100 * self.constant_error:5.1f}  a constant guess",
+                f"AUC on {self.individuals.rows:,} held-out labelled rows, where chance has 0.5",
+                f"  {self.individuals.auc:5.2f}  this model",
+            ]
+        if self.held_out:
+            table = f" of {self.table}" if self.table else ""
+            lines += [
+                f"Proportion error on {self.held_out:,} held-out bags{table}, in percentage points",
+                line(self.error, "this model"),
+                line(self.constant_error, "a constant guess"),
+                line(self.chance_error, "what chance would leave to a perfect model"),
+            ]
+        if self.bags > 1:
+            lines += [
+                "Signal in the bags",
+                f"  Their proportions vary by {points(self.spread)} points (sd); chance alone "
+                f"would give {points(self.chance_spread)}.",
+                f"  A row's bag explains {self.explained:.1%} of the variance in its class.",
             ]
         lines += [
-            "Signal in the bags",
-            f"  Their proportions vary by {100 * self.spread:.1f} points (sd); chance "
-            f"alone would give {100 * self.chance_spread:.1f}.",
-            f"  Knowing a row's bag explains {self.explained:.1%} of the variance in its class.",
             "Features that drive it: the change in probability when one is shuffled, in points",
-            *(
-                f"  {100 * effect:5.1f}  {name}{direction}"
-                for name, effect, direction in self.drivers
-            ),
+            *(line(effect, f"{name}{direction}") for name, effect, direction in self.drivers),
             "",
-            self.warning
-            or f"The model beats a constant guess on bags that it has not seen (p = {self.p:.1g}).",
-            "What holds between bags need not hold within them; only labelled rows can show that.",
+            *([self.warning] if self.warning else self._support()),
         ]
+        if not self.individuals:
+            lines.append(
+                "What holds between bags need not hold within them; only labelled rows can show "
+                "that."
+            )
         return "\n".join(lines)
 
+    def _support(self) -> list[str]:
+        lines = []
+        if self.individuals and self.individuals.p < LUCK:
+            lines.append(
+                "The model beats chance on labelled rows that it has not seen "
+                f"(p = {self.individuals.p:.1g})."
+            )
+        if self._bags_support:
+            lines.append(
+                f"The model beats a constant guess on bags that it has not seen (p = {self.p:.1g})."
+            )
+        if self.telling_keys:
+            lines.append(
+                f"The totals show its differences by {quoted(self.telling_keys)} directly."
+            )
+            if len(lines) == 1:
+                lines.append("What it makes of any other column could not be confirmed.")
+        return lines
 
-def assess(model: TableModel, train: Train, bags: Bags, seed: int) -> Trust:
-    sizes, errors = _held_out_errors(train, bags, seed)
-    error, constant_error = sizes @ errors / max(sizes.sum(), 1)
-    m, n, classes = len(bags.index), len(bags.sizes), len(bags.classes)
-    overall = bags.counts.sum(axis=0) / m
-    between, total = (
-        bags.sizes @ ((bags.proportions - overall) ** 2).mean(axis=1) / m,
-        overall @ (1 - overall) / classes,
+
+def assess(model: TableModel, train: Train, bags: Bags, keys: list[list[Any]], seed: int) -> Trust:
+    """`keys` are those of `bags.tables`."""
+    alone = (np.diff(bags.starts) == 1) & (bags.proportions.max(axis=1) == 1) & bags.covered
+    alone &= alone.sum() >= FEWEST_LABELLED
+    grouped = bags.covered & ~alone
+    p, guesses, held = _held_out(train, bags, grouped, alone, seed)
+
+    tested, sizes = held & grouped, bags.sizes
+    mu, v = moments(p, bags)
+    errors = [bag_errors(estimate, bags) for estimate in (mu / sizes[:, None], guesses)]
+    chance = np.sqrt(Noise().reported(bags, mu, v).variance / (2 * np.pi)).sum(axis=1) / sizes
+    error, constant_error, chance_error = (
+        float(sizes[tested] @ own[tested] / max(sizes[tested].sum(), FLOOR))
+        for own in (*errors, chance)
     )
+    spread, chance_spread, explained = _signal(bags, grouped)
+    features = {column.name for column in model.schema.used}
     return Trust(
-        bags=n,
-        rows=m,
-        held_out=len(sizes),
+        bags=int(grouped.sum()),
+        rows=len(bags.index),
+        held_out=int(tested.sum()),
         error=error,
         constant_error=constant_error,
-        p=_p_value(sizes * (errors[:, 0] - errors[:, 1])),
-        spread=np.sqrt(between),
-        chance_spread=np.sqrt(total * (n - 1) / (m - 1)),
-        explained=between / total,
-        drivers=_drivers(model, bags.X, np.random.default_rng(seed)),
+        chance_error=chance_error,
+        # Each bag's gap is in units of its own standard error, or the largest would decide.
+        p=_p_value((np.sqrt(sizes) * (errors[0] - errors[1]))[tested]),
+        spread=spread,
+        chance_spread=chance_spread,
+        explained=explained,
+        drivers=drivers_of(model, bags, np.random.default_rng(seed)),
         constant=is_constant(model.estimator, model.of_typed, bags.X),
+        individuals=_individuals(bags, mu / sizes[:, None], guesses, held & alone),
+        table=",".join(map(str, keys[0])) if bags.others else "",
+        telling_keys=[
+            ",".join(map(str, key))
+            for key, table in zip(keys, bags.tables, strict=True)
+            if features.issuperset(key) and _differs(table) < LUCK / len(keys)
+        ],
     )
+
+
+def _held_out(
+    train: Train, bags: Bags, grouped: Array, alone: Array, seed: int
+) -> tuple[Array, Array, Array]:
+    """The (m, K) probabilities of held-out rows; each of their bags' constant guess; and which bags
+    were held out. All of the training, its tuning included, is done again without them."""
+    fold, holdout = np.where(bags.covered, bags.bag_folds(FOLDS, seed), -1), Holdout(bags)
+    p, guesses = np.zeros((len(bags.index), len(bags.classes))), bags.proportions.copy()
+    held = np.zeros(len(fold), bool)
+    for k in range(fold.max() + 1):
+        if not (rows := fold[bags.index] == k).any() or rows.all():
+            continue
+        with suppress(NoSignalError):
+            kept = holdout.without(rows)
+            p[rows] = train(kept).of_typed(bags.rows_of_X(np.flatnonzero(rows)))
+            guesses[fold == k], held[fold == k] = kept.overall, True
+        wanted = [(grouped, ENOUGH_BAGS), (alone, ENOUGH_LABELLED)]
+        if all((held & kind).sum() >= min(enough, kind.sum()) for kind, enough in wanted):
+            break
+    return p, guesses, held
+
+
+def _individuals(bags: Bags, p: Array, guesses: Array, tested: Array) -> Individuals | None:
+    """Over the classes that are present, each against the rest."""
+    labels = bags.proportions[tested].argmax(axis=1)
+    classes = np.unique(labels)
+    if len(labels) < FEWEST_LABELLED or len(classes) < 2:
+        return None
+    scores = (p / guesses.clip(FLOOR))[tested]  # so that the folds' overall shares rank nothing
+    classes = classes[1:] if len(classes) == 2 else classes
+    aucs = [roc_auc_score(labels == k, scores[:, k]) for k in classes]
+    chances = [
+        stats.mannwhitneyu(scores[labels == k, k], scores[labels != k, k], alternative="greater")[1]
+        for k in classes
+    ]
+    return Individuals(len(labels), float(np.mean(aucs)), min(min(chances) * len(classes), 1.0))
 
 
 def _p_value(gaps: Array) -> float:
     if len(gaps) < FEWEST_BAGS:
         return 1.0
     t = gaps.mean() / (stats.sem(gaps) + 1e-12)
-    return float(2 * stats.t.sf(abs(t), len(gaps) - 1))
+    return float(min(2 * stats.t.cdf(t, len(gaps) - 1), 1))
 
 
-def _held_out_errors(train: Train, bags: Bags, seed: int) -> tuple[Array, Array]:
-    """The sizes of held-out bags, and their errors under the model and under a constant guess.
-    All of the training, its tuning included, is done again without them."""
-    fold = fold_of_rows(bags, FOLDS, seed, whole=True)
-    sizes, errors = np.empty(0), np.empty((0, 2))
-    for k in range(fold.max() + 1):
-        kept, held = bags.take(np.flatnonzero(fold != k)), bags.take(np.flatnonzero(fold == k))
-        with suppress(NoSignalError):
-            estimate = held.mean(train(kept).of_typed(held.X))
-            guesses = estimate, kept.counts.sum(axis=0) / len(kept.index)
-            gaps = [bag_errors(guess, held) for guess in guesses]
-            sizes, errors = np.r_[sizes, held.sizes], np.r_[errors, np.transpose(gaps)]
-        if len(sizes) >= ENOUGH_BAGS:
-            break
-    return sizes, errors
+def _gaps_and_chance(totals: Totals) -> tuple[Array, Array]:
+    """(n, K) each: the squared gap of each share from the overall one, and its variance if rows
+    fell into bags at random."""
+    overall, sizes = totals.overall.clip(FLOOR, 1 - FLOOR), totals.sizes[:, None]
+    chance = Noise().reported(totals, sizes * overall, sizes * overall * (1 - overall)).variance
+    return (totals.nearest(overall[None]) - overall) ** 2, chance / sizes**2
 
 
-def _drivers(
-    model: TableModel, table: pd.DataFrame, random: np.random.Generator
-) -> list[tuple[str, float, str]]:
-    sample = table.iloc[random.permutation(len(table))[:SAMPLE]].reset_index(drop=True)
-    before = model.of_typed(sample)
-    names = list(sample)
-    if len(names) > MOST_TRIED:  # categories, and the numbers that go most with the prediction
-        with np.errstate(all="ignore"):
-            link = sample.select_dtypes("number").corrwith(pd.Series(before[:, -1])).abs().fillna(0)
-        names = sorted(names, key=lambda name: -link.get(name, 1))[:MOST_TRIED]
-
-    drivers = []
-    for name in names:
-        shuffled = sample.copy(deep=False)
-        shuffled[name] = sample[name].array[random.permutation(len(sample))]
-        change = before - model.of_typed(shuffled)
-        k = 1 if change.shape[1] == 2 else int(np.abs(change).sum(axis=0).argmax())
-        effect = float(np.abs(change).sum(axis=1).mean() / 2)
-        drivers.append((name, effect, _direction(sample[name], change[:, k], model.classes[k])))
-    return sorted(drivers, key=lambda driver: -driver[1])[:MOST_SHOWN]
+def _signal(bags: Bags, grouped: Array) -> tuple[float, float, float]:
+    sizes = bags.sizes * grouped / max(bags.sizes @ grouped, FLOOR)
+    between, chance = (sizes @ part.mean(axis=1) for part in _gaps_and_chance(bags))
+    total = bags.overall @ (1 - bags.overall) / len(bags.classes)
+    return float(np.sqrt(between)), float(np.sqrt(chance)), float(min(between / total, 1))
 
 
-def _direction(column: pd.Series, lift: Array, label: object) -> str:
-    if is_numeric(column):
-        trend = ((column.rank() - column.rank().mean()) * lift).sum()
-        return (
-            f": {'higher' if trend > 0 else 'lower'} values favour class {label}" if trend else ""
-        )
-    means = pd.Series(lift).groupby(column, observed=True).agg(["mean", "size"])
-    common = means["mean"][means["size"] >= len(column) / 100]
-    return f": {level_name(common.idxmax())!r} most favours class {label}" if common.any() else ""
+def _differs(totals: Totals) -> float:
+    """The p-value of Pearson's test that all of a table's bags have the same shares."""
+    if totals.added is not None and np.isnan(totals.added).any():
+        return 1.0  # noise of an unknown scale could explain any difference
+    gaps, chance = (part[totals.covered] for part in _gaps_and_chance(totals))
+    freedom = (len(gaps) - 1) * (len(totals.classes) - 1)
+    statistic = np.sum(gaps / chance * (1 - totals.overall))
+    return float(stats.chi2.sf(statistic, max(freedom, 1)))

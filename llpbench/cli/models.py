@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from llpbench.cli import totals
 from llpbench.cli.outputs import Force, check_output, is_model, is_predictions
 from llpbench.errors import InputError
 from llpbench.files import atomic
@@ -14,18 +15,19 @@ from llpbench.text import printable
 
 Rows = Annotated[Path, Argument(help="A file with one row for each individual.")]
 Encoding = Annotated[str, Option(metavar="NAME", help="Of the text files, such as cp1252.")]
-Noisy = Annotated[
-    bool, Option("--noisy", help="The counts have noise added, and may be out of range.")
-]
 
 
 def fit(
     rows: Rows,
     bag: Annotated[
-        str, Option(metavar="COLUMN", help="The column, in both files, that names the bags.")
+        list[str],
+        Option(
+            metavar="KEY",
+            help="The column that names the bags, or several: A,B. One for each table.",
+        ),
     ],
     proportions: Annotated[
-        Path, Option(help="A file of counts or shares, with one row for each bag.")
+        list[Path], Option(help="A file of each bag's counts or shares. Repeat it for more tables.")
     ],
     out: Annotated[Path, Option(help="The model file to write.")],
     id: Annotated[
@@ -42,13 +44,26 @@ def fit(
         list[str] | None,
         Option(metavar="COLUMN", help="A column of numbers to use, whatever it looks like."),
     ] = None,
-    noisy: Noisy = False,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="A key to use as a feature too.")
+    ] = None,
+    count: totals.Count = None,
+    classes: totals.Classes = None,
+    long: totals.Long = None,
+    size: totals.Size = None,
+    where: totals.Where = None,
+    noise: totals.Noise = None,
+    noisy: totals.Noisy = False,
+    suppressed: totals.Suppressed = None,
+    weight: totals.Weight = None,
+    survey_weight: totals.SurveyWeight = None,
+    labels: totals.Labels = None,
     seed: Annotated[int, Option(min=0, max=2**31)] = 0,
     encoding: Encoding = "utf-8",
     force: Force = False,
 ) -> None:
     """Train a classifier of rows from their bags' proportions, and say how far to trust it."""
-    check_output(out, is_model, force, rows, proportions)
+    check_output(out, is_model, force, rows, *proportions)
     from llpbench.analysis.fit import fit_files
     from llpbench.console import say
     from llpbench.modelfile.archive import save
@@ -67,7 +82,18 @@ def fit(
         method=method,
         drop=drop or (),
         categorical=categorical or (),
+        count=count,
+        classes=classes or (),
+        long=long or (),
+        size=size,
+        where=where or (),
+        noise=noise,
         noisy=noisy,
+        suppressed=suppressed,
+        weight=weight,
+        survey_weight=survey_weight,
+        labels=labels,
+        keep=keep or (),
         seed=seed,
         numeric=numeric or (),
         encoding=encoding,
@@ -82,7 +108,7 @@ def predict(
     model: Annotated[Path, Argument(help="A file from `llpbench fit`.")],
     rows: Rows,
     proportions: Annotated[
-        Path | None, Option(help="Condition on these rows' known counts or shares.")
+        list[Path] | None, Option(help="Condition on these rows' known counts or shares.")
     ] = None,
     out: Annotated[
         Path | None, Option(help="The CSV file to write.", show_default="standard output")
@@ -93,7 +119,24 @@ def predict(
     by: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Give rates by subgroup, not a line a row.")
     ] = None,
-    noisy: Noisy = False,
+    among: Annotated[
+        str | None,
+        Option(metavar="A,B", help="Give shares of these classes alone, such as voters'."),
+    ] = None,
+    bag: Annotated[
+        list[str] | None,
+        Option(metavar="KEY", help="Of each --proportions.", show_default="as in fit"),
+    ] = None,
+    count: totals.Count = None,
+    classes: totals.Classes = None,
+    long: totals.Long = None,
+    size: totals.Size = None,
+    where: totals.Where = None,
+    noise: totals.Noise = None,
+    noisy: totals.Noisy = False,
+    suppressed: totals.Suppressed = None,
+    weight: totals.Weight = None,
+    survey_weight: totals.SurveyWeight = None,
     extrapolate: Annotated[
         bool, Option("--extrapolate", help="Go on though a column is unlike that of the fit.")
     ] = False,
@@ -102,7 +145,7 @@ def predict(
 ) -> None:
     """Predict each row's class, or the rates in subgroups, as CSV."""
     if out:
-        check_output(out, is_predictions, force, model, rows, proportions)
+        check_output(out, is_predictions, force, model, rows, *(proportions or ()))
         if out.suffix.lower() in (".parquet", ".xlsx", ".gz", ".bz2", ".xz", ".zip"):
             raise InputError("Predictions are plain CSV. End --out in .csv.")
     from llpbench.analysis.model import TableModel
@@ -122,7 +165,18 @@ def predict(
         proportions=proportions,
         id=id,
         by=by or (),
+        count=count,
+        classes=classes or (),
+        long=long or (),
+        size=size,
+        where=where or (),
+        noise=noise,
         noisy=noisy,
+        suppressed=suppressed,
+        weight=weight,
+        survey_weight=survey_weight,
+        among=among or (),
+        bag=bag or (),
         extrapolate=extrapolate,
         encoding=encoding,
     )

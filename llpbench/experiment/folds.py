@@ -58,6 +58,8 @@ class Fold:
         bagging, features = where.bagging, dataset.features
         split_seed = seed_from(where.seed, where.dataset, where.repeat)
         train, test = list(splits(dataset.labels, where.split, split_seed))[where.fold]
+        if bagging.scheme == "labels":
+            train = train[: bagging.labels]
         self.seed = seed_from(split_seed, bagging.partition, where.fold)
         self.train_labels, self.test_labels = dataset.labels[train], dataset.labels[test]
 
@@ -70,27 +72,28 @@ class Fold:
         encoder = Encoder.fit(self.raw[0], where.scaling)
         self.encoded = [encoder.transform(part) for part in self.raw]
 
-        self._index = bagging.assign(table, self.encoded[0], self.seed)
         self._classes = np.arange(len(dataset.classes))
-        self._proportions = bagging.proportions(
-            self._index, self.train_labels, len(self._classes), self.seed
+        tables = bagging.publish(
+            table, self.encoded[0], self.train_labels, len(self._classes), self.seed
         )
+        # The training rows are shuffled, so the first are a random few, alike for every bagging.
+        known = np.where(np.arange(len(train)) < bagging.labels, self.train_labels, -1)
+        self._bags = Bags.of_tables(None, tables, known if bagging.scheme != "labels" else None)
 
     def bags(self, X: Matrix) -> Bags:
         """What an LLP method sees."""
-        return Bags(self._index, self._proportions, self._classes, X)
+        return self._bags.with_rows(X)
 
     def labelled_rows(self, X: Matrix) -> Bags:
         """What a supervised ceiling sees: a bag for each row."""
-        labels = np.eye(len(self._classes))[self.train_labels]
-        return Bags(np.arange(len(labels)), labels, self._classes, X)
+        return self.bags(X).row_by_row(np.eye(len(self._classes))[self.train_labels])
 
     @cached_property
     def description(self) -> dict[str, float]:
         bags = self.bags(self.encoded[0])
         return {
             "rows": len(bags.index),
-            "bags": len(bags.sizes),
+            "bags": sum(len(table.proportions) for table in bags.tables),
             "entropy": metrics.gini_entropy(bags),
             "heterogeneity": metrics.heterogeneity(bags, self.train_labels),
         }

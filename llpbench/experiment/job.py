@@ -18,7 +18,7 @@ import numpy as np
 
 from llpbench.arrays import Array, Matrix
 from llpbench.bags import Bags
-from llpbench.errors import ConstantModelWarning, InputError
+from llpbench.errors import ConstantModelWarning, InputError, UnusableError
 from llpbench.experiment import metrics
 from llpbench.experiment.config import MethodSpec, Protocol, Split
 from llpbench.experiment.folds import Fold, FoldId, splits
@@ -26,7 +26,7 @@ from llpbench.experiment.plugins import Imports
 from llpbench.files import PACKAGE
 from llpbench.methods import adapter
 from llpbench.methods.adapter import Learner
-from llpbench.methods.base import CONSTANT, LLPClassifier, Params, is_constant
+from llpbench.methods.base import CONSTANT, LLPClassifier, Params, is_constant, require_usable
 from llpbench.selection import search
 from llpbench.selection.splits import holds_out_whole_bags
 
@@ -73,6 +73,8 @@ class Job:
             with (imports := _imports(self.method.estimator, self.folder)).active():
                 row = _evaluate(self, fold)
             return row | {"imports": dict(imports.files)}
+        except UnusableError as error:
+            return self.row("skipped", message=str(error))
         except InputError as error:
             return self.row("failed", message=str(error))
         except Exception as error:  # a plug-in can raise anything, and the other jobs go on
@@ -104,6 +106,7 @@ def _evaluate(job: Job, fold: Fold) -> Row:
     learner = Learner(method.load(), dict(method.params), fold.seed)
     train, test = fold.raw if learner.has("encodes") else fold.encoded
     bags = fold.labelled_rows(train) if learner.has("supervised") else fold.bags(train)
+    require_usable(learner.cls, bags)
     classes = len(bags.classes)
 
     began = perf_counter()
@@ -155,10 +158,12 @@ def _label_trials(job: Job, learner: Learner, bags: Bags, labels: Array) -> Iter
     classes = len(bags.classes)
     for train, held in splits(labels, job.inner, learner.seed):
         part = bags.take(train)
-        if not job.where.bagging.noise:
-            part = replace(part, proportions=part.mean(np.eye(classes)[labels[train]]))
+        if not (job.where.bagging.noise or job.where.bagging.suppress):
+            truth = np.eye(classes)[labels[train]]
+            leading, *others = (replace(t, proportions=t.mean(truth)) for t in part.tables)
+            part = Bags.over(part.X, leading, others)
         metric = job.protocol.metric if np.ptp(labels[held]) else "accuracy"
-        yield part, partial(_score, metric, bags.take(held).X, labels[held], classes)
+        yield part, partial(_score, metric, bags.rows_of_X(held), labels[held], classes)
 
 
 def _score(metric: str, X: Matrix, labels: Array, classes: int, model: Any) -> float:

@@ -13,6 +13,7 @@ import joblib
 import numpy as np
 import pandas as pd
 
+from llpbench.bags import MOST_TABLES
 from llpbench.datasets.bagging import Bagging
 from llpbench.datasets.source import Dataset, Source, load
 from llpbench.errors import InputError, UnavailableError, suggest
@@ -29,7 +30,7 @@ from llpbench.experiment.folds import FoldId, seed_from
 from llpbench.experiment.job import Job, Row
 from llpbench.experiment.results import matching
 from llpbench.files import PUBLISHED
-from llpbench.io.tables import column_key, find_column
+from llpbench.io.tables import column_key, find_columns
 from llpbench.methods.adapter import Learner, grid_points
 
 MOST_JOBS = 1_000_000
@@ -222,18 +223,20 @@ def _checked(bagging: Bagging, dataset: Dataset, name: str, config: Config) -> B
     held = protocol.holdout or 1 / protocol.runs
     if m * min(held, 1 - held) < 2 or np.bincount(dataset.labels).max() < protocol.runs:
         raise InputError(f"{name} has {m} rows, too few for this protocol's split.")
-    if bagging.number > m * (1 - held) - 1:
+    if max(bagging.number, bagging.labels) > m * (1 - held) - 1:
         raise InputError(
             f"{bagging.name} needs more than the {int(m * (1 - held)):,} training rows of {name}."
         )
     columns = list(features) if isinstance(features, pd.DataFrame) else []
-    found = tuple(
-        find_column(columns, column, f"{name}, without its target and dropped columns,")
-        for column in bagging.columns
+    where = f"{name}, without its target and dropped columns,"
+    found = replace(
+        bagging, keys=tuple((*find_columns(columns, key, where),) for key in bagging.keys)
     )
-    if found and len(set(map(column_key, found))) == len(columns):
+    if found.columns and len(set(map(column_key, found.columns))) == len(columns):
         raise InputError(f"{bagging.name} would leave {name} with no features.")
-    return replace(bagging, columns=found, label=bagging.partition)
+    if bagging.each and not 0 < len(bagging.table_keys(columns[: MOST_TABLES + 1])) <= MOST_TABLES:
+        raise InputError(f"{bagging.name} must make from 1 to {MOST_TABLES:,} tables of {name}.")
+    return replace(found, label=bagging.partition)
 
 
 def _cost(job: Job, dataset: Dataset) -> float:

@@ -5,7 +5,7 @@ Code 0 is a missing number, or a level that has no code of its own.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,12 +18,13 @@ from llpbench.arrays import Array, Matrix
 from llpbench.errors import InputError
 from llpbench.features.column import FEWEST_SHARING
 from llpbench.features.encoder import Encoder, is_numeric
+from llpbench.features.repeats import drawn, tally, total
 
 # The solver's cost is cubic in the number of features, so these bound it.
 MOST_COLUMNS = 600  # a wider table is replaced by its leading singular directions
 DIRECTIONS = 200
 WIDEST = 2**21  # columns; their directions take up to 3.4 GB
-LEVELS_IN_ALL = 1200
+MOST_CODES, LEVELS_IN_ALL = 254, 1200  # of one category, and of all
 
 RANK_BINS, RANGE_BINS = 190, 60  # together they leave the codes within a byte
 
@@ -37,22 +38,31 @@ class Binner:
     edges: list[Array | None]  # a number's cuts between bins; None for a category
 
     @classmethod
-    def fit(cls, X: pd.DataFrame | Matrix, random: np.random.Generator) -> Binner:
+    def fit(
+        cls,
+        X: pd.DataFrame | Matrix,
+        random: np.random.Generator,
+        repeats: Array | None = None,
+        uncoded: Collection[int] = (),
+    ) -> Binner:
+        """No level of the `uncoded` columns gets a code."""
         if X.shape[1] > WIDEST:
             raise InputError(
                 f"auto takes at most {WIDEST:,} columns; there are {X.shape[1]:,}. Use LMM or AMM."
             )
         table, projection = _by_position(X), None
         if X.shape[1] > MOST_COLUMNS:
-            encoder = Encoder.fit(table)
-            rows = random.permutation(X.shape[0])[:5000]
+            encoder = Encoder.fit(table, repeats=repeats)
+            rows = drawn(X.shape[0], repeats, 5000, random)
             sample = encoder.transform(table[rows] if sparse.issparse(X) else table.iloc[rows])
             projection = _directions(sample, int(random.integers(2**32)))
         else:
-            encoder = _commonest_levels(table)
+            encoder = _commonest_levels(table, repeats)
+            encoder.levels |= {str(c): [] for c in uncoded}
         binner = cls(encoder, projection, [])
         binner.edges = [
-            _edges(numbers(column)) if is_numeric(column) else None for column in binner.columns(X)
+            _edges(numbers(column), repeats) if is_numeric(column) else None
+            for column in binner.columns(X)
         ]
         return binner
 
@@ -109,34 +119,35 @@ def _by_position(X: pd.DataFrame | Matrix) -> pd.DataFrame | Matrix:
     return X if sparse.issparse(X) else X.set_axis([*map(str, range(X.shape[1]))], axis=1)
 
 
-def _commonest_levels(table: pd.DataFrame | Matrix) -> Encoder:
+def _commonest_levels(table: pd.DataFrame | Matrix, repeats: Array | None) -> Encoder:
     """An encoder of the categories alone, cut to the levels that hold most rows."""
     if sparse.issparse(table):
         return Encoder.fit(table)
     text = table[[name for name, column in table.items() if not is_numeric(column)]]
-    encoder = Encoder.fit(text)
+    encoder = Encoder.fit(text, repeats=repeats)
     sizes = np.array([len(levels) for levels in encoder.levels.values()])
-    most = next(n for n in range(254, 1, -1) if np.minimum(sizes, n).sum() <= LEVELS_IN_ALL)
+    most = next(n for n in range(MOST_CODES, 1, -1) if np.minimum(sizes, n).sum() <= LEVELS_IN_ALL)
     for name, levels in encoder.levels.items():
         if len(levels) > most:
-            counts = np.bincount(encoder.codes(text[name]) + 1, minlength=len(levels) + 1)[1:]
+            counts = np.bincount(encoder.codes(text[name]) + 1, repeats, len(levels) + 1)[1:]
             encoder.levels[name] = [levels[j] for j in np.argsort(-counts, kind="stable")[:most]]
     return encoder
 
 
-def _edges(values: Array) -> Array:
+def _edges(values: Array, repeats: Array | None) -> Array:
     """Cuts that are fine both in rank and in value, so that the bulk and the tails are resolved.
     A bin of few rows would give their values away, so it joins its neighbour."""
-    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    distinct, counts = tally(values, repeats)
     halves = distinct / 2  # so that no sum or difference overflows
     gaps = np.arange(len(distinct) - 1)
     if len(distinct) > RANK_BINS + RANGE_BINS:
         by_rank = np.floor(soft_ranks(counts) * RANK_BINS)
         by_value = np.floor((halves - halves[0]) / (halves[-1] - halves[0]) * RANGE_BINS)
         gaps = gaps[np.diff(by_rank + by_value) > 0]
-    fewest, total, kept, done = min(FEWEST_SHARING, len(values) // 10), counts.sum(), [], 0
+    fewest = min(FEWEST_SHARING, total(len(values), repeats) // 10)
+    known, kept, done = counts.sum(), [], 0
     for gap, below in zip(gaps.tolist(), np.cumsum(counts)[gaps].tolist(), strict=True):
-        if min(below - done, total - below) >= fewest:
+        if min(below - done, known - below) >= fewest:
             kept.append(gap)
             done = below
     return (halves[:-1] + halves[1:])[kept]

@@ -86,13 +86,14 @@ class CellReader:
         differ = ~np.isclose(first, second, rtol=0, atol=0, equal_nan=True)
         raise self.error(cells, differ, _AMBIGUOUS[parsed.kind])
 
-    def numbers(self, cells: pd.Series) -> Array:
-        """Of a column that may hold nothing else."""
+    def numbers(self, cells: pd.Series, whole: bool = False) -> Array:
+        """Of a column that may hold nothing else. If they should be `whole`, 1,230 is not 1.23."""
         parsed = self.parse(cells, force=True)
         assert parsed
         if parsed.odd is not None:
             raise self.error(cells, parsed.odd, "is not a number. Correct it")
-        return self.values(cells, parsed)[0]
+        largest = max(parsed.options, key=lambda one: np.nansum(np.abs(parsed.options[one])))
+        return self.values(cells, parsed, [largest] if whole else [])[0]
 
     def error(self, cells: pd.Series, wrong: Array, complaint: str) -> InputError:
         first = int(np.argmax(wrong))

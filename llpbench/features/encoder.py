@@ -34,7 +34,13 @@ class Encoder:
     levels: dict[str, list[str]]
 
     @classmethod
-    def fit(cls, table: pd.DataFrame | Matrix, scaling: Scaling = "standard") -> Encoder:
+    def fit(
+        cls,
+        table: pd.DataFrame | Matrix,
+        scaling: Scaling = "standard",
+        repeats: Array | None = None,
+        most_levels: float = MOST_LEVELS,
+    ) -> Encoder:
         """`standard` gives numbers mean 0 and variance 1, and `range` maps them onto [-1, 1].
         A sparse matrix is only divided by each column's largest size, so it stays sparse."""
         if sparse.issparse(table):
@@ -43,17 +49,21 @@ class Encoder:
         numbers = [name for name, column in table.items() if is_numeric(column)]
         values = _values(table, numbers)
         missing = np.isnan(values)
-        fill = np.nansum(values, axis=0) / np.maximum((~missing).sum(axis=0), 1)
+        each = 1 if repeats is None else repeats[:, None]
+        fill = np.nansum(values * each, axis=0) / np.maximum((~missing * each).sum(axis=0), 1)
         values = np.where(missing, fill, values)
         low, high = values.min(axis=0), values.max(axis=0)
         if scaling == "standard":
-            shift, scale = np.where(low < high, fill, low), values.std(axis=0)
+            spread = np.average((values - fill) ** 2, axis=0, weights=repeats) if numbers else fill
+            shift, scale = np.where(low < high, fill, low), np.sqrt(spread)
         elif scaling == "range":
             shift, scale = (low + high) / 2, (high - low) / 2
         else:
             shift, scale = np.zeros(len(numbers)), np.ones(len(numbers))
         levels = {
-            name: _levels_of(column) for name, column in table.items() if not is_numeric(column)
+            name: _levels_of(column, repeats, most_levels)
+            for name, column in table.items()
+            if not is_numeric(column)
         }
         return cls(numbers, fill, shift, np.where(low < high, scale, 1), levels)
 
@@ -97,8 +107,8 @@ def _values(table: pd.DataFrame, names: list[str]) -> Array:
     return table[names].to_numpy(dtype=float, na_value=np.nan)
 
 
-def _levels_of(column: pd.Series) -> list[str]:
+def _levels_of(column: pd.Series, repeats: Array | None, most: float) -> list[str]:
     codes, names = factorize(column)
-    counts = np.bincount(codes, minlength=len(names))
-    least = len(column) / MOST_LEVELS if len(names) > MOST_LEVELS else 1
+    counts = np.bincount(codes, repeats, len(names))
+    least = counts.sum() / most if len(names) > most else 1
     return sorted({names[j] for j in np.flatnonzero(counts >= max(least, 1))})

@@ -32,6 +32,7 @@ class Inference:
     reader: CellReader
     numeric: Collection[Any]
     categorical: Collection[Any]
+    keys: Collection[Any]
     trust_numbers: bool
     fewest: int
     totals: Totals | None
@@ -46,7 +47,26 @@ class Inference:
         parsed = self.reader.parse(cells)
         if parsed is None or self._holds_words(cells, parsed) or self._holds_codes(cells, parsed):
             return None
-        return parsed
+        return None if self._names_groups(cells, parsed) else parsed
+
+    def _names_groups(self, cells: pd.Series, parsed: Parsed) -> bool:
+        """Whole numbers that are keys, or are called an id and yet are shared by rows."""
+        is_id = suspects.is_called_id(cells.name) and not self.trust_numbers
+        if not (is_id or cells.name in self.keys) or parsed.kind != "number":
+            return False
+        return not (parsed.any_values % 1 > 0).any() and not self._names_rows(cells)
+
+    def _names_rows(self, cells: pd.Series) -> bool:
+        """A row that stands for many is no individual, so its values are shared."""
+        return not self._are_grouped and suspects.are_distinct(cells)
+
+    @property
+    def _repeats(self) -> Array | None:
+        return self.totals.repeats if self.totals else None
+
+    @property
+    def _are_grouped(self) -> bool:
+        return self._repeats is not None and self._repeats.mean() > 2
 
     def column(self, cells: pd.Series, parsed: Parsed | None) -> tuple[Column, Any]:
         return self._category(cells) if parsed is None else self._numbers(cells, parsed)
@@ -110,7 +130,8 @@ class Inference:
             return self._left_out(name, "it is empty")
         if parsed.kind == "number" and suspects.numbers_rows(name, values, self.totals):
             return self._left_out(name, _NAMES_ROWS, keep)
-        if self.totals and suspects.repeats_totals(values, self.totals):
+        tables = self.totals.tables if self.totals and name not in self.keys else ()
+        if any(suspects.repeats_totals(values, table) for table in tables):
             reason = "it repeats the bags' own totals, which would hide what sets rows apart"
             return self._left_out(name, reason, keep)
         if not (values[:100] % 1 > 0).any():
@@ -119,10 +140,11 @@ class Inference:
 
     def _category(self, cells: pd.Series) -> tuple[Column, pd.Categorical | None]:
         name = cells.name
-        if name not in self.categorical and suspects.are_distinct(cells):
+        if name not in self.categorical and self._names_rows(cells):
             return self._left_out(name, _NAMES_ROWS)
         codes, names = factorize(cells)
-        counts = np.bincount(codes, minlength=len(names))
+        counts = np.bincount(codes, self._repeats, len(names)).astype(int)
+        rows = counts.sum()
         merged = commonest_spellings(names, counts)
         respelt = [(old, new) for old, new in zip(names, merged, strict=True) if old.strip() != new]
         for old, new in respelt[:MOST_SPELLINGS_SHOWN]:
@@ -131,13 +153,13 @@ class Inference:
         sizes = pd.Series(counts).groupby(merged).sum().drop(["", OTHER], errors="ignore")
         common = sizes[sizes >= self.fewest]
         if common.empty and self.fewest > 1:
-            empty = counts[-1] == len(cells)
+            empty = counts[-1] == rows
             reason = "it is empty" if empty else f"none of its values has {self.fewest} rows"
             return self._left_out(name, reason)
-        column = Column(name, "category", known=common.sum() / len(cells), levels=[*common.index])
-        if (pooled := sizes.sum() - common.sum()) > len(cells) / 2:
+        column = Column(name, "category", known=common.sum() / rows, levels=[*common.index])
+        if (pooled := sizes.sum() - common.sum()) > rows / 2:
             self.say(
-                f"In {pooled:,} of {len(cells):,} rows, {name!r} has a level that fewer than "
+                f"In {pooled:,} of {rows:,} rows, {name!r} has a level that fewer than "
                 f"{self.fewest} rows share, and so says nothing. Is it meant as a category?"
             )
         values = column.categorical(codes, merged)

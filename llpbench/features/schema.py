@@ -42,6 +42,7 @@ class Schema:
         *,
         numeric: Iterable[Any] = (),
         categorical: Iterable[Any] = (),
+        keys: Iterable[Any] = (),
         trust_numbers: bool = False,
         fewest: int = FEWEST_SHARING,
         totals: Totals | None = None,
@@ -52,16 +53,17 @@ class Schema:
         ----------
         say : is told of each column that is left out or doubtful.
         numeric, categorical : columns whose kind the user has settled.
+        keys : columns that name bags, so that whole numbers in them are codes.
         trust_numbers : no column of numbers is left out, whatever it looks like.
         fewest : the rows that a level needs to be kept by name.
-        totals : of the rows' bags, to find columns that give the answer away.
+        totals : of the rows' bags, for their weights, and to find columns that give the answer.
         """
         source = source_of(table)
         numeric, categorical = ({*find_columns(table, n, source)} for n in (numeric, categorical))
         if both := numeric & categorical:
             raise InputError(f"{quoted(both)} is named as both numeric and categorical.")
         infer = Inference(
-            CellReader(table), numeric, categorical, trust_numbers, fewest, totals, say
+            CellReader(table), numeric, categorical, {*keys}, trust_numbers, fewest, totals, say
         )
         cells = _columns(table)
         for own in (own for own in cells if own.dtype == object):

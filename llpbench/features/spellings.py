@@ -36,7 +36,7 @@ def commonest_spellings(names: Sequence[str], counts: Array) -> list[str]:
     spelling: dict[str, str] = {}
     merged = list(names)
     for j in sorted(range(len(names)), key=lambda j: (-counts[j], names[j])):
-        key, name = _loosely(names[j]), names[j].strip()
+        key, name = loosely(names[j]), names[j].strip()
         merged[j] = spelling.setdefault(key if len(key) > 2 or key == "no" else name, name)
     return merged
 
@@ -48,12 +48,12 @@ def positions_among(names: Sequence[str], levels: Sequence[str]) -> Array:
         # pandas reads the code 007 as the number 7.
         loose = {level.lstrip("0"): j for j, level in enumerate(levels) if level.isdecimal()}
         loose.pop("", None)
-        loose |= {_loosely(level): j for j, level in enumerate(levels)}
-        position |= {name: loose.get(_loosely(name), -1) for name in {*names} - {*levels}}
+        loose |= {loosely(level): j for j, level in enumerate(levels)}
+        position |= {name: loose.get(loosely(name), -1) for name in {*names} - {*levels}}
     return np.array([position.get(name, -1) for name in names], np.int32)
 
 
-def _loosely(level: str) -> str:
+def loosely(level: str) -> str:
     """What stays the same when a level is typed in another case or with other punctuation."""
     plain = unicodedata.normalize("NFKC", level).translate(_PLAIN_MARKS)
     return " ".join(plain.split()).casefold().removesuffix(".")

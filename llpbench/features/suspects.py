@@ -5,8 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
-from llpbench.aggregates import ROUNDING, WHOLE, Totals
+from llpbench.aggregates import WHOLE, Totals
 from llpbench.arrays import Array
+from llpbench.keyed import ROUNDING
 
 _ID_NAME = re.compile(
     r"(?i:(^|[^a-z])(id|key|row|line|serial|nr|no|number)\.?|^(row.?)?index)$|[a-z]I[dD]$"
@@ -23,6 +24,10 @@ def are_distinct(cells: pd.Series) -> bool:
     if len(sample) < FEWEST_ROWS or sample.nunique() < 0.9 * len(sample):
         return False
     return bool(cells.nunique() >= 0.9 * len(cells))
+
+
+def is_called_id(name: object) -> bool:
+    return bool(re.search(r"(?i:(^|[^a-z])id)$|[a-z]I[dD]$", str(name)))
 
 
 def numbers_rows(name: object, values: Array, totals: Totals | None) -> bool:
@@ -72,8 +77,8 @@ def repeats_totals(values: Array, totals: Totals) -> bool:
         own[bag] = value
         if (own[bag] != value).any():
             return False
-    known = ~np.isnan(own)  # a merge may have missed some bags
-    own, shares, sizes = own[known], totals.proportions[known], totals.sizes[known]
+    known = ~np.isnan(own) & totals.covered  # a merge may have missed some bags
+    own, shares, sizes = own[known], totals.proportions[known], totals.denominators[known]
     if known.mean() < 0.5 or own.min() == own.max():
         return False
     for amounts, slack in [(1, ROUNDING), (100, 100 * ROUNDING), (sizes[:, None], 0.5)]:
@@ -102,7 +107,8 @@ def adds_up_to_totals(codes: Array, totals: Totals) -> bool:
     levels, n = int(codes.max()) + 1, len(totals.sizes)
     if not 3 <= levels <= 2 * len(totals.classes) + 20 or n < 3 or np.mean(codes == 0) > 0.05:
         return False
-    counts = np.bincount(totals.index * levels + codes, minlength=n * levels).reshape(n, levels)
+    cells = totals.index.astype(np.int64) * levels + codes
+    counts = np.bincount(cells, totals.weights, n * levels).reshape(n, levels)
     shares = counts / totals.sizes[:, None]
     slack = ROUNDING + WHOLE + shares[:, :1]
     return any(

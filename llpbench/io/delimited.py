@@ -21,12 +21,19 @@ from llpbench.errors import InputError, quoted
 HEAD_LINES = 40  # the header must be among these
 SNIFFED = 50_000  # characters; of a wide file, three lines are enough
 BLOCK_BYTES = 2**22  # a batch, and the longest row
+_NUMBER_CELL = re.compile(r'[,;\t|][\s"<]*[-\d.,]*\d%?[\s"]*([,;\t|]|$)|^\S+( [-\d.]+)+\s*$')
 
 
 class Dialect(NamedTuple):
     encoding: str
     header: bool = True
     separator: str = ""  # if it is known
+    notes: bool = False  # a line of another width that holds no number is a note
+
+
+def _above_notes(head: Sequence[str]) -> Sequence[str]:
+    with_numbers = [j for j, line in enumerate(head) if _NUMBER_CELL.search(line)]
+    return head[: with_numbers[-1] + 1] if len(with_numbers) > 1 else head
 
 
 def _find_separator(head: Sequence[str]) -> str:
@@ -48,13 +55,16 @@ def batches(
 ) -> Iterator[pd.DataFrame]:
     """Trimmed text, missing where a cell is empty. `head` holds the stream's first lines. If the
     `whole` file is kept, batches are larger, since each costs time for every column."""
+    if dialect.notes:  # below a short table, they would outvote it
+        head = _above_notes(head)
     separator = dialect.separator or _find_separator(head)
     skipped, names = _find_header(path, head, separator, dialect.header)
     keys = [str(position) for position in range(len(names))]
     ragged: list[Any] = []
 
     def on_ragged(row: Any) -> str:
-        if row.text.strip(f" \t{separator}"):
+        is_note = dialect.notes and not _NUMBER_CELL.search(row.text)
+        if row.text.strip(f" \t{separator}") and not is_note:
             ragged.append(row)
         return "error" if ragged else "skip"
 

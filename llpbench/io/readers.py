@@ -6,7 +6,7 @@ import io
 import lzma
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -21,6 +21,8 @@ from llpbench.errors import InputError, quoted
 from llpbench.io import arff, delimited, libsvm, parquet, streams
 from llpbench.io.tables import MOST_CELLS, MOST_COLUMNS, SparseTable, column_key
 
+Paths = str | Path | Sequence[str | Path]
+
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _DAMAGE = (
     *(OSError, EOFError, ValueError, OverflowError, RuntimeError, pa.ArrowException),
@@ -34,12 +36,17 @@ class _Options:
     header: bool = True
     target: str | None = None  # the label of a file that stays sparse
     whole: bool = False  # it is all kept, so batches may as well be large
+    notes: bool = False  # lines of words may stand among the rows
 
 
 def read_file(
     path: Path, encoding: str = "utf-8", header: bool = True, target: str | None = None
 ) -> pd.DataFrame | SparseTable:
-    parts = list(_batches(path, _Options(encoding, header, target, whole=True)))
+    return _whole(path, _Options(encoding, header, target, whole=True))
+
+
+def _whole(path: Path, options: _Options) -> pd.DataFrame | SparseTable:
+    parts = list(_batches(path, options))
     if len(parts) == 1:
         return parts[0]
     # Batches whose levels differ would lose their type.
@@ -49,6 +56,13 @@ def read_file(
 def read_table(path: Path, encoding: str = "utf-8") -> pd.DataFrame:
     """The whole file, as `llpbench.io.tables` describes."""
     return _dense(read_file(path, encoding), path)
+
+
+def read_totals_files(paths: Paths, encoding: str = "utf-8") -> list[pd.DataFrame]:
+    """The same of one file or several, which may have notes at the foot."""
+    options = _Options(encoding, whole=True, notes=True)
+    files = [*map(Path, [paths] if isinstance(paths, str | Path) else paths)]
+    return [_dense(_whole(path, options), path) for path in files]
 
 
 def read_batches(path: Path, encoding: str = "utf-8") -> Iterator[pd.DataFrame]:
@@ -141,7 +155,7 @@ def _text(path: Path, stream: IO[bytes], suffixes: list[str], options: _Options)
         yield libsvm.read(chain(head, lines))
     else:
         text.detach().seek(0)
-        dialect = delimited.Dialect(options.encoding, options.header)
+        dialect = delimited.Dialect(options.encoding, options.header, notes=options.notes)
         yield from delimited.batches(path, stream, head, dialect, options.whole)
 
 

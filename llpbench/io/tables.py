@@ -14,9 +14,9 @@ from typing import Any
 
 import pandas as pd
 
-from llpbench.aggregates import in_pandas
 from llpbench.arrays import Matrix
 from llpbench.errors import InputError, quoted, suggest
+from llpbench.keyed import in_pandas
 
 MOST_COLUMNS = 5000  # a wider ARFF or LIBSVM file stays a sparse matrix
 MOST_CELLS = 100_000_000  # so does a larger LIBSVM file

@@ -5,6 +5,7 @@ The gradient of their log-likelihood in row i's logits is q_i - p_i.
 
 Small bags with whole counts are solved exactly, by dynamic programming. Elsewhere q is the tilt
 q_ic ~ p_ic t_c whose sum over the bag equals the counts: the limit of q in a large bag.
+Several tables, and counts that are not exact, are left to `tilt`.
 """
 
 import numpy as np
@@ -13,21 +14,27 @@ from llpbench.aggregates import WHOLE, Totals
 from llpbench.arrays import Array
 from llpbench.errors import InputError
 from llpbench.jit import FLOAT, INT, compiled, reads, writes
+from llpbench.likelihood.link import FLOOR, weights_of
+from llpbench.likelihood.noise import Noise
+from llpbench.likelihood.tilt import posteriors
 
 # The exact solver visits prod_c (k_c + 1) states; this covers every two-class bag of 126 rows.
 MOST_STATES = 4096
-FLOOR = 1e-12  # a model that rules a class out must still yield to a count that includes it
 
 
-def count_posteriors(prior: Array, bags: Totals) -> Array:
-    """(m, K) posteriors from any model's (m, K) probabilities. Each bag's sum to its counts."""
+def count_posteriors(prior: Array, bags: Totals, noise: Noise | None = None) -> Array:
+    """(m, K) posteriors from any model's (m, K) probabilities. Each bag's sum to its counts, unless
+    those have `noise` or are otherwise inexact: they then pull the rows only part of the way."""
     p = np.asarray(prior, dtype=float)
     shape = len(bags.index), len(bags.classes)
     if p.shape != shape:
         raise InputError(f"The probabilities must have the shape {shape}, not {p.shape}.")
     if not ((p >= 0).all() and np.allclose(p.sum(axis=1), 1, atol=1e-4)):
         raise InputError("Each row's probabilities must be non-negative and sum to 1.")
-    return condition(p, bags)[0]
+    noise = noise or Noise()
+    if bags.is_exact and len(bags.tables) == 1 and noise.scale == 0:
+        return condition(p, bags)[0]
+    return posteriors(p, bags.tables, noise)
 
 
 def condition(p: Array, bags: Totals, most_states: int = MOST_STATES) -> tuple[Array, Array]:
@@ -35,9 +42,11 @@ def condition(p: Array, bags: Totals, most_states: int = MOST_STATES) -> tuple[A
     p, counts = np.ascontiguousarray(p), np.ascontiguousarray(bags.counts)
     q, likelihood = np.empty(p.shape), np.empty(len(counts))
     classes = p.shape[1]
-    bag, integers = np.empty((bags.sizes.max(), classes)), np.empty((3, classes), np.int64)
-    work = np.empty((3, most_states * classes))
-    _condition(p, bags.order, bags.starts, counts, most_states, q, likelihood, bag, integers, work)
+    longest = max(np.diff(bags.starts).max(), most_states)
+    bag, integers = np.empty((longest, classes)), np.empty((3, classes), np.int64)
+    scratch = bag, np.empty(longest), integers, np.empty((3, most_states * classes))
+    rows = p, weights_of(bags), bags.order, bags.starts
+    _condition(*rows, counts, most_states, q, likelihood, *scratch)
     return q, likelihood
 
 
@@ -104,20 +113,21 @@ def _scale(q: Array, size: int, c: int, factor: float) -> None:
             q[i, other] *= 1 / total
 
 
-@compiled(writes(FLOAT, 2), INT, reads(FLOAT))
-def _tilt(q: Array, size: int, counts: Array) -> None:
+@compiled(writes(FLOAT, 2), reads(FLOAT), INT, reads(FLOAT))
+def _tilt(q: Array, weights: Array, size: int, counts: Array) -> None:
     """Scale the classes of `q[:size]`, one at a time, until its columns sum to the counts."""
     for c in range(len(counts)):
         if counts[c] <= 0:
             _scale(q, size, c, 0.0)
+    tolerance = 1e-8 * counts.sum()
     for _ in range(1000):
         settled = True
         for c in range(len(counts)):
             gap, variance = counts[c], 1e-9
             for i in range(size):
-                gap -= q[i, c]
-                variance += q[i, c] * (1 - q[i, c])
-            if abs(gap) > 1e-8 * size:
+                gap -= weights[i] * q[i, c]
+                variance += weights[i] * q[i, c] * (1 - q[i, c])
+            if abs(gap) > tolerance:
                 # Newton's step x in the log-odds, cut to log(1 + x), can never overshoot.
                 factor = 1 + abs(gap) / variance
                 _scale(q, size, c, factor if gap > 0 else 1 / factor)
@@ -127,11 +137,13 @@ def _tilt(q: Array, size: int, counts: Array) -> None:
 
 
 @compiled(
-    *(reads(FLOAT, 2), reads(INT), reads(INT), reads(FLOAT, 2), INT),
-    *(writes(FLOAT, 2), writes(FLOAT), writes(FLOAT, 2), writes(INT, 2), writes(FLOAT, 2)),
+    *(reads(FLOAT, 2), reads(FLOAT), reads(INT), reads(INT), reads(FLOAT, 2), INT),
+    *(writes(FLOAT, 2), writes(FLOAT)),
+    *(writes(FLOAT, 2), writes(FLOAT), writes(INT, 2), writes(FLOAT, 2)),
 )
 def _condition(
     p: Array,
+    weights: Array,
     order: Array,
     starts: Array,
     counts: Array,
@@ -139,24 +151,30 @@ def _condition(
     q: Array,
     likelihood: Array,
     bag: Array,
+    masses: Array,
     integers: Array,
     work: Array,
 ) -> None:
-    """The last three arrays are scratch: allocating them here would double the time to compile."""
+    """The last four arrays are scratch: allocating them here would double the time to compile."""
     classes = p.shape[1]
     for j in range(len(counts)):
-        first, size = starts[j], starts[j + 1] - starts[j]
-        for i in range(size):
-            for c in range(classes):
-                bag[i, c] = max(p[order[first + i], c], FLOOR)
-        states = 1.0
+        rows, states = order[starts[j] : starts[j + 1]], 1.0
         for c in range(classes):
             integers[0, c] = int(counts[j, c] + 0.5)
             states *= integers[0, c] + 1 if abs(counts[j, c] - integers[0, c]) < WHOLE else np.inf
-        probability = _exact(bag, size, integers, work) if states <= most_states else 0.0
+        # The exact solver needs a line for each individual. There are fewer of those than states.
+        solvable, size = states <= most_states, 0
+        for i in rows:
+            for _ in range(int(weights[i]) if solvable else 1):
+                masses[size] = 1.0 if solvable else weights[i]
+                for c in range(classes):
+                    bag[size, c] = max(p[i, c], FLOOR)
+                size += 1
+        probability = _exact(bag, size, integers, work) if solvable else 0.0
         if probability == 0:
-            _tilt(bag, size, counts[j])
-        likelihood[j] = np.log(probability) if probability > 0 else np.nan
-        for i in range(size):
+            _tilt(bag, masses, size, counts[j])
+        likelihood[j], line = np.log(probability) if probability > 0 else np.nan, 0
+        for i in rows:
             for c in range(classes):
-                q[order[first + i], c] = bag[i, c]
+                q[i, c] = bag[line, c]
+            line += int(weights[i]) if solvable else 1

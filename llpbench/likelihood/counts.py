@@ -1,38 +1,27 @@
 """The likelihood of the bags' counts, given each row's probabilities p.
 
 Rows are independent draws, so a bag's counts are Poisson-multinomial. That is solved by
-`conditioning` where the counts are exact. Noisy counts and large bags take the normal
-approximation instead, whose mean and variance come from `noise`.
+`conditioning` where the counts are exact, and by `tilt` where tables overlap. Inexact counts and
+large bags take the normal approximation of `linearised`.
 """
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 from scipy.special import rel_entr
 
 from llpbench.aggregates import Totals
 from llpbench.arrays import Array
-from llpbench.likelihood.conditioning import FLOOR, condition
-from llpbench.likelihood.link import base_logits, logit_gradient, moments, probabilities
+from llpbench.likelihood.conditioning import condition
+from llpbench.likelihood.linearised import Linearised
+from llpbench.likelihood.link import FLOOR, base_logits, logit_gradient, moments, probabilities
 from llpbench.likelihood.noise import Noise
+from llpbench.likelihood.tilt import Tilt
 
 # Where a step is taken at every tree: past these, the exact solver costs time and gains nothing.
 LARGEST_EXACT, MOST_STATES_IN_A_STEP = 48, 200
-
-
-class Linearised(NamedTuple):
-    """The normal approximation to some counts, about the sums mu of their rows' probabilities."""
-
-    residual: Array  # the count, minus its mean
-    variance: Array
-    slope: Array  # of that mean in mu
-
-    @classmethod
-    def of(cls, counts: Array, sizes: Array, mu: Array, v: Array, noise: Noise) -> "Linearised":
-        """`v` holds the sums of p (1 - p)."""
-        mean, variance, slope = noise.moments(sizes, mu, v)
-        return cls(counts - mean, variance, slope)
+SWEEPS_IN_A_STEP = 3
 
 
 @dataclass(frozen=True)
@@ -42,45 +31,73 @@ class CountLikelihood:
     totals: Totals
     noise: Noise = field(default_factory=Noise)
 
+    @property
+    def is_exact(self) -> bool:
+        return self.totals.is_exact and len(self.totals.tables) == 1
+
     def exact(self, p: Array) -> tuple[float, Array]:
-        """The log-likelihood of counts without noise, and its (m, K) gradient.
+        """The log-likelihood of one table of exact counts, and its (m, K) gradient.
 
         A bag too large to solve contributes -KL(q || p), the leading term. Its gradient is q - p
         as well, so the two agree closely enough for a line search.
         """
         q, solved = condition(p, self.totals)
         tilted = np.isnan(solved)[self.totals.index]
-        divergence = rel_entr(q[tilted], np.maximum(p[tilted], FLOOR)).sum()
-        return float(np.nansum(solved) - divergence), q - p
+        divergence = self.totals.weighted(rel_entr(q, np.maximum(p, FLOOR)))[tilted].sum()
+        return float(np.nansum(solved) - divergence), self.totals.weighted(q - p)
+
+    def linearise_at(self, p: Array) -> None:
+        """Fix the ranges' pulls and the variances that `approximate` works with."""
+        self._tilt.aim(p, self.noise, effects_are_noise=True)
+
+    def approximate(self, p: Array) -> tuple[float, Array]:
+        """The same as `exact`, of any tables."""
+        q = self._tilt(p)
+        return self._tilt.log_likelihood(p, q), self.totals.weighted(q - p) * self._tilt.scale
 
     def gradient(self, p: Array) -> Array:
-        """(m, K), under the noise, and by the cheaper of the two approximations that will do."""
-        mu, v = moments(p, self.totals)
+        """(m, K), under the noise, and by the cheapest approximation that will do."""
+        totals = self.totals
+        if len(totals.tables) > 1:
+            self.linearise_at(p)
+            return totals.weighted(self._tilt(p, SWEEPS_IN_A_STEP) - p) * self._tilt.scale
+        mu, v = moments(p, totals)
         if self._has_small_exact_counts:
             trust = 1 / (1 + self.noise.effect * v.mean(axis=1, keepdims=True))
-            q = condition(p, self.totals, MOST_STATES_IN_A_STEP)[0]
-            return (q - p) * trust[self.totals.index]
-        residual, variance, slope = self._linearised(mu, v)
-        return logit_gradient(p, self.totals, residual * slope / variance * self._free_share)
+            q = condition(p, totals, MOST_STATES_IN_A_STEP)[0]
+            return totals.weighted((q - p) * trust[totals.index])
+        pull = Linearised.of(totals, mu, v, self.noise).pull
+        return logit_gradient(p, totals, pull * self._free_share)
 
     def of_held_out(self, p: Array) -> float:
-        """The log-likelihood, up to a constant, by which to compare models on unseen bags. The
-        variance is that at the overall shares, so that a model gains only by better means."""
-        sizes, shares = self.totals.sizes[:, None], probabilities(base_logits(self.totals)[None])
-        residual = self._linearised(*moments(p, self.totals)).residual
-        variance = self._linearised(sizes * shares, sizes * shares * (1 - shares)).variance
-        normal = -(residual**2 / variance).sum(axis=1) * self._free_share / 2
+        """The leading table's log-likelihood, up to a constant, by which to compare models on
+        unseen bags. The variance is that at the overall shares, so that a model gains only by
+        better means."""
+        totals, sizes = self.totals, self.totals.sizes[:, None]
+        mean = self.noise.reported(totals, *moments(p, totals)).mean
+        residual = totals.nearest(mean / sizes) * sizes - mean
+        normal = -(residual**2 / self._usual_variance).sum(axis=1) * self._free_share / 2
         if not self._has_small_exact_counts:
             return float(normal.sum())
-        solved = condition(p, self.totals, MOST_STATES_IN_A_STEP)[1]
+        solved = condition(p, totals, MOST_STATES_IN_A_STEP)[1]
         return float(np.where(np.isnan(solved), normal, solved).sum())
 
-    def _linearised(self, mu: Array, v: Array) -> Linearised:
-        return Linearised.of(self.totals.counts, self.totals.sizes[:, None], mu, v, self.noise)
+    @cached_property
+    def _usual_variance(self) -> Array:
+        shares = probabilities(base_logits(self.totals)[None])
+        mu = self.totals.sizes[:, None] * shares
+        # The rows of a sample differ, so some of their variance is that of the sample.
+        v = mu * (1 - shares) * (1 if self.totals.population is None else 0.8)
+        return self.noise.reported(self.totals, mu, v).variance
 
-    @property
+    @cached_property
+    def _tilt(self) -> Tilt:
+        return Tilt(self.totals.tables)
+
+    @cached_property
     def _has_small_exact_counts(self) -> bool:
-        return self.noise.scale == 0 and self.totals.sizes.mean() <= LARGEST_EXACT
+        small = self.totals.sizes.mean() <= LARGEST_EXACT
+        return small and self.totals.is_exact and self.noise.scale == 0
 
     @property
     def _free_share(self) -> float:

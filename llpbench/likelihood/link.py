@@ -7,10 +7,12 @@ from llpbench.aggregates import Totals
 from llpbench.arrays import Array
 from llpbench.jit import FLOAT, INT, compiled, reads, writes
 
+FLOOR = 1e-12  # a model that rules a class out must still yield to a count that includes it
+
 
 def base_logits(totals: Totals) -> Array:
     """(outputs,) the logits of the overall class shares. Two classes have one output."""
-    logs = np.log(totals.counts.sum(axis=0) + 0.5)
+    logs = np.log(totals.counts.sum(axis=0).clip(0) + 0.5)
     return logs[1:] - logs[0] if len(logs) == 2 else logs
 
 
@@ -25,10 +27,15 @@ def probabilities(logits: Array) -> Array:
     return p
 
 
+def weights_of(totals: Totals) -> Array:
+    return np.ones(len(totals.index)) if totals.weights is None else totals.weights
+
+
 def moments(p: Array, totals: Totals) -> tuple[Array, Array]:
-    """(n, K) each: the mean and the variance of the counts."""
-    mean, variance = np.zeros((2, *totals.proportions.shape))
-    _add_moments(np.ascontiguousarray(p), totals.index, mean, variance)
+    """(n, classes) each: the mean and the variance of the counts."""
+    mean, variance = np.zeros((2, len(totals.proportions), p.shape[1]))
+    index = totals.index.astype(np.int64, copy=False)
+    _add_moments(np.ascontiguousarray(p), index, weights_of(totals), mean, variance)
     return mean, variance
 
 
@@ -36,15 +43,15 @@ def logit_gradient(p: Array, totals: Totals, slopes: Array) -> Array:
     """(m, K): the gradient in the logits, of a function with (n, K) slopes in the mean counts."""
     gradient = np.empty(p.shape)
     _chain(np.ascontiguousarray(p), totals.index, np.ascontiguousarray(slopes), gradient)
-    return gradient
+    return totals.weighted(gradient)
 
 
-@compiled(reads(FLOAT, 2), reads(INT), writes(FLOAT, 2), writes(FLOAT, 2))
-def _add_moments(p: Array, index: Array, mean: Array, variance: Array) -> None:
+@compiled(reads(FLOAT, 2), reads(INT), reads(FLOAT), writes(FLOAT, 2), writes(FLOAT, 2))
+def _add_moments(p: Array, index: Array, weights: Array, mean: Array, variance: Array) -> None:
     for i in range(len(p)):
         for c in range(p.shape[1]):
-            mean[index[i], c] += p[i, c]
-            variance[index[i], c] += p[i, c] * (1 - p[i, c])
+            mean[index[i], c] += weights[i] * p[i, c]
+            variance[index[i], c] += weights[i] * p[i, c] * (1 - p[i, c])
 
 
 @compiled(reads(FLOAT, 2), reads(INT), reads(FLOAT, 2), writes(FLOAT, 2))

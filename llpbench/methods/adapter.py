@@ -5,7 +5,7 @@ Here bags and classes are numbered from 0, and proportions are a plain array.
 
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, product
 from typing import Any
 
@@ -15,7 +15,7 @@ from scipy import sparse
 from llpbench.arrays import Array, Matrix
 from llpbench.bags import Bags
 from llpbench.errors import InputError, suggest
-from llpbench.methods.base import LLPClassifier, Params
+from llpbench.methods.base import LLPClassifier, Params, require_usable
 
 MOST_DENSE = 200_000_000  # entries that are made dense for a class that does not say it takes CSR
 # For our estimators, since the rows that they get here are read, checked and scaled already.
@@ -67,23 +67,38 @@ class Learner:
     def fit(self, bags: Bags, point: Params) -> Any:
         model = self.make(point)
         np.random.seed(self.seed)  # for classes that draw from NumPy's global generator
+        if self._is_own():
+            return next(model.fit_bags(_numbered(bags), [{}]))[1]
         model.fit(*self._arguments(bags))
         return model
 
     def fit_grid(self, bags: Bags, grid: Sequence[Params]) -> Iterator[tuple[Params, Any]]:
+        if self._is_own():
+            return self.make(grid[0]).fit_bags(_numbered(bags), grid)
         if hasattr(self.cls, "fit_grid"):
             return self.make(grid[0]).fit_grid(*self._arguments(bags), grid)
         return ((point, self.fit(bags, point)) for point in grid)
+
+    def _is_own(self) -> bool:
+        """A plug-in may build on one of our estimators, and yet have a `fit` of its own."""
+        return self._is_a(LLPClassifier) and self.cls.fit is LLPClassifier.fit
 
     def _is_a(self, kind: type) -> bool:
         return isinstance(self.cls, type) and issubclass(self.cls, kind)
 
     def _arguments(self, bags: Bags) -> tuple[Matrix, Array, Array]:
-        proportions = bags.positive if len(bags.classes) == 2 else bags.proportions
-        if self._is_a(LLPClassifier):
-            return bags.X, bags.index, proportions
+        require_usable(self.cls, bags)
+        proportions = bags.in_range()[:, 1 if len(bags.classes) == 2 else slice(None)]
         # A plug-in gets copies, so that one which writes to them cannot change the next job.
         return _rows_for(self.cls, bags.X).copy(), bags.index.copy(), proportions.copy()
+
+
+def _numbered(bags: Bags) -> Bags:
+    """With classes from 0, and bags in the order of their first rows, as `fit` would have them."""
+    leading = replace(
+        bags.of_rows(np.arange(len(bags.index))), classes=np.arange(len(bags.classes))
+    )
+    return Bags.over(bags.X, leading, bags.others)
 
 
 def _rows_for(cls: Any, X: Matrix) -> Matrix:

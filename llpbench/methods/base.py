@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import (
     Annotated,
@@ -33,10 +33,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 from threadpoolctl import ThreadpoolController
 
-from llpbench.aggregates import Proportions, in_pandas
 from llpbench.arrays import Array, Matrix
 from llpbench.bags import Bags, require_paired
-from llpbench.errors import ConstantModelWarning, InputError, ScaleWarning, quoted
+from llpbench.errors import ConstantModelWarning, InputError, ScaleWarning, UnusableError, quoted
+from llpbench.keyed import Proportions, in_pandas
 from llpbench.methods import sklearn_guard
 from llpbench.methods.rescaling import Rescaling
 
@@ -79,6 +79,14 @@ def is_constant(model: object, scores: Callable[[Matrix], Array], X: Matrix) -> 
     return same(X[:: max(1, X.shape[0] // 8)]) and same(X)
 
 
+def require_usable(cls: Any, bags: Bags) -> None:
+    if unmet := cls.cannot_use(bags) if hasattr(cls, "cannot_use") else bags.needs:
+        raise UnusableError(
+            f"{getattr(cls, '__name__', cls)} cannot use {' or '.join(unmet)}. auto, CountLinear "
+            "and CountBoost can."
+        )
+
+
 class LLPClassifier(ClassifierMixin, BaseEstimator):
     """A classifier of rows, trained on the class proportions of bags.
 
@@ -90,11 +98,21 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
     supervised: ClassVar[bool] = False  # a ceiling: experiments give it one bag for each row
     calibrated: ClassVar[bool] = False  # a bag's mean probability estimates its proportion
     takes_sparse: ClassVar[bool] = True
+    fits_counts: ClassVar[bool] = False  # by their likelihood, so they may be published in any form
 
     @property
     def holds_rows(self) -> bool:
         """Whether the fitted model keeps training rows, as one with an RBF kernel must."""
         return hasattr(self, "landmarks_")
+
+    @classmethod
+    def cannot_use(cls, bags: Bags) -> list[str]:
+        """Those of the bags' `needs` that the method does not meet."""
+        return [] if cls.fits_counts else bags.needs
+
+    def _prepared(self, bags: Bags) -> Bags:
+        """The checked bags, as `_fit` takes them."""
+        return bags
 
     def _fit(self, bags: Bags) -> None:
         raise NotImplementedError
@@ -115,12 +133,20 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
             return np.column_stack([expit(-scores), expit(scores)])
         return np.asarray(softmax(scores, axis=1))
 
-    def fit(self, X: Matrix, bags: ArrayLike, proportions: Proportions) -> Self:
+    def fit(
+        self,
+        X: Matrix,
+        bags: ArrayLike,
+        proportions: Proportions,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """Fit to rows X, the bag id of each row, and the proportions keyed by bag id.
 
+        `sample_weight` says how many like it each row stands for; `AutoLLP` and the count methods
+        take it. `llpbench.fit_table` takes totals in all their other forms.
         Gives a `ConstantModelWarning` if the model scores all of these rows the same.
         """
-        checked = self.checked_bags(X, bags, proportions)
+        checked = self.checked_bags(X, bags, proportions, sample_weight)
         self._fit_checked(checked)
         if is_constant(self, self._checked_scores, checked.X):
             remedy = "Try other parameters or another method; the bags may also be too few."
@@ -134,13 +160,20 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
 
         Neighbouring points share all the work that does not depend on what differs between them.
         """
-        own = self.get_params(deep=False)
-        template = type(self)(**own)
-        checked = template.checked_bags(X, bags, proportions)
+        template = type(self)(**self.get_params(deep=False))
+        yield from template._fit_points(template.checked_bags(X, bags, proportions), grid)
+
+    def fit_bags(self, bags: Bags, grid: Iterable[Params]) -> Iterator[tuple[Params, Self]]:
+        """`fit_grid`, for rows that are joined to their totals already."""
+        template = type(self)(**self.get_params(deep=False))
+        rows = template._checked_rows(bags.X, reset=True)
+        return template._fit_points(template._usable(bags.with_rows(rows)), grid)
+
+    def _fit_points(self, bags: Bags, grid: Iterable[Params]) -> Iterator[tuple[Params, Self]]:
         for params in grid:
-            model = type(self)(**own | params)
-            model.__dict__ = vars(template) | vars(model)  # with the features that were seen
-            yield params, model._fit_checked(checked)
+            model = type(self)(**self.get_params(deep=False) | params)
+            model.__dict__ = vars(self) | vars(model)  # with the features that were seen
+            yield params, model._fit_checked(bags)
 
     def decision_function(self, X: Matrix) -> Array:
         """Real-valued scores: (m,) for two classes, positive for the second; else (m, K)."""
@@ -153,14 +186,17 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
         return self._probabilities(self.decision_function(X))
 
     def predict_proba_given(self, X: Matrix, bags: ArrayLike, proportions: Proportions) -> Array:
-        """(m, K) posteriors of rows whose bags' proportions are known. X must hold whole bags."""
+        """(m, K) posteriors of rows whose bags' proportions are known. X must hold whole bags.
+        Counts are taken to be noisy if the model is `noisy`, or they are far from whole."""
         from llpbench.likelihood.conditioning import count_posteriors
+        from llpbench.likelihood.linearised import noise_found
 
         require_paired(X, bags)
         prior = self.predict_proba(X)
         given = Bags.build(prior, bags, proportions)
         given.require_classes(self.classes_)
-        return count_posteriors(prior, given)
+        noisy = getattr(self, "noisy", False) or not given.could_be_whole
+        return count_posteriors(prior, given, noise_found(prior, given, noisy) if noisy else None)
 
     def predict(self, X: Matrix) -> Array:
         scores = self.decision_function(X)
@@ -190,13 +226,24 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
                 reason = error.errors()[0]["msg"].removeprefix("Input ")
                 raise InputError(f"{name} {reason}, not {value!r}.") from None
 
-    def checked_bags(self, X: Matrix, bags: ArrayLike, proportions: Proportions) -> Bags:
+    def checked_bags(
+        self, X: Matrix, bags: ArrayLike, proportions: Proportions, weights: Any = None
+    ) -> Bags:
         """The arguments of `fit`, validated and joined."""
         sklearn_guard.refuse_scoring_against(bags)
         require_paired(X, bags)
         checked = Bags.build(self._checked_rows(X, reset=True), bags, proportions)
-        checked.require_signal()
-        return checked
+        if weights is not None:
+            require_paired(X, weights, "sample_weight")
+            checked = checked.repeated(weights)
+        return self._usable(checked)
+
+    def _usable(self, bags: Bags) -> Bags:
+        require_usable(type(self), bags)
+        bags.require_signal()
+        if not self.fits_counts and bags.proportions.min() < 0:
+            bags = replace(bags, proportions=bags.in_range())
+        return self._prepared(bags)
 
     def _fit_checked(self, bags: Bags) -> Self:
         self.check_params()

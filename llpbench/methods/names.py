@@ -110,6 +110,9 @@ METHODS: dict[str, Method] = {
     "auto": Method(
         _own("auto.estimator:AutoLLP"), "raw tables and any bags, nothing to tune", effort=30
     ),
+    "TableMean": Method(
+        _own("baselines.table_mean:TableMean"), "the mean of auto on each table alone", effort=90
+    ),
 }
 METHODS |= {
     f"{name}-rbf": Method(

@@ -31,6 +31,8 @@ MOST_BYTES = 8 * 2**30  # unpacked
 _CLASSES = {
     **{method.estimator.partition(":")[2]: method.estimator for method in METHODS.values()},
     "table model": "llpbench.analysis.model:TableModel",
+    "layout": "llpbench.analysis.layout:Layout",
+    "level effects": "llpbench.methods.auto.levels:LevelEffects",
     "schema": "llpbench.features.schema:Schema",
     "column": "llpbench.features.column:Column",
     "encoder": "llpbench.features.encoder:Encoder",

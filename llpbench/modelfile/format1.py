@@ -31,8 +31,10 @@ def migrated(kind: str, fields: Fields) -> tuple[str, Fields]:
         fields["landmarks_are_rows"] = True
     elif kind == "AutoLLP" and "basis_" in fields:
         fields |= {"head_start_": _HEAD_START, "schema_": _schema_of_auto(fields)}
+        fields |= {"level_effects_": [], "refinement_": None}
     elif kind == "TableModel":
         encoder = fields["encoder"]
+        fields |= {"keys": [[fields.pop("bag_column")]], "layout": None}
         fields["schema"] = Schema([_column(name, name, encoder) for name in encoder.columns])
         if fields["estimator"].encodes:
             fields["encoder"] = None

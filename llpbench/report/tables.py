@@ -240,7 +240,9 @@ def problem_notes(run: Run) -> list[str]:
     troubled = results.status.isin(["failed", "skipped"])
     troubled |= (results.status == "ok") & (results.message != "")
     for (status, message), rows in results[troubled].groupby(["status", "message"], sort=False):
-        names = ", ".join(rows["dataset" if status == "skipped" else "method"].unique())
+        names = ", ".join(
+            rows["dataset" if status == "skipped" and not rows.key.any() else "method"].unique()
+        )
         lead = "Warning" if status == "ok" else status.capitalize()
         notes.append(f"{lead} ({names}): {message or 'no reason given.'}")
     if len(notes) > MOST_PROBLEMS:

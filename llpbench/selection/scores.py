@@ -10,16 +10,17 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 
-from llpbench.aggregates import Proportions, Totals
+from llpbench.aggregates import Totals
 from llpbench.arrays import Array, Matrix
 from llpbench.bags import Bags, require_paired
+from llpbench.keyed import Proportions
 from llpbench.methods.adapter import memberships
 
 
 def bag_errors(estimates: Array, bags: Totals) -> Array:
     """(n,) the share of each bag's rows that would have to change class for the (n, K) estimated
     proportions to be right. For two classes, that is the absolute error."""
-    return np.abs(estimates - bags.proportions).sum(axis=1) / 2
+    return np.abs(estimates - bags.nearest(estimates)).sum(axis=1) / 2
 
 
 def proportion_error(counts: Array, bags: Totals) -> float:

@@ -11,10 +11,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clo
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils.validation import check_is_fitted
 
-from llpbench.aggregates import Proportions
 from llpbench.arrays import Array, Matrix
 from llpbench.bags import Bags
 from llpbench.errors import InputError, NoSignalError
+from llpbench.keyed import Proportions
+from llpbench.likelihood.holdout import Holdout
 from llpbench.methods.adapter import PREPARED, Learner, grid_points, memberships
 from llpbench.methods.base import LLPClassifier, Params
 from llpbench.selection.scores import proportion_error
@@ -50,17 +51,21 @@ def held_out_errors(
     because a part's own proportion is not known.
     """
     bags.require_signal()
-    fold = fold_of_rows(bags, folds, learner.seed, whole)
+    # The other tables cannot be told which part of a split bag's count is held out.
+    fold = fold_of_rows(bags, folds, learner.seed, whole or bool(bags.others))
     counts = totals(learner, grid, _count_trials(bags, fold, used))
     return np.round([proportion_error(one, bags) for one in counts], 12)
 
 
 def _count_trials(bags: Bags, fold: Array, used: int) -> Iterator[Trial]:
     """Trials that measure the (n, K) predicted counts among each bag's held-out rows."""
+    holdout = Holdout(bags)
     for k in range(min(used, fold.max() + 1)):
         held = np.flatnonzero(fold == k)
-        measure = partial(_counts, bags.take(held).X, bags.membership[:, held], len(bags.classes))
-        yield bags.take(np.flatnonzero(fold != k)), measure
+        measure = partial(
+            _counts, bags.rows_of_X(held), bags.membership[:, held], len(bags.classes)
+        )
+        yield holdout.without(fold == k), measure
 
 
 def _counts(X: Matrix, membership: Matrix, classes: int, model: Any) -> Array:

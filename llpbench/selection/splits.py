@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.model_selection import BaseCrossValidator
 
-from llpbench.aggregates import Totals, dealt, numbered
+from llpbench.aggregates import Totals, dealt
 from llpbench.arrays import Array, Matrix
 from llpbench.errors import InputError
+from llpbench.keyed import numbered
 
 # With fewer bags, holding some out leaves too little to fit on, so every bag is split instead.
 MANY_BAGS = 20

@@ -10,6 +10,7 @@ They matter when bags are few; with many, the evidence turns them down.
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +22,7 @@ from llpbench.arrays import Array, Matrix
 from llpbench.errors import NoSignalError
 from llpbench.features.bins import Binner, numbers, soft_ranks
 from llpbench.features.column import FEWEST_SHARING
+from llpbench.features.repeats import drawn
 from llpbench.methods import rbf
 from llpbench.methods.auto.design import BinnedDesign, bin_shares
 
@@ -42,16 +44,22 @@ class Basis:
     design: BinnedDesign
 
     @classmethod
-    def fit(cls, X: pd.DataFrame | Matrix, random: np.random.Generator) -> tuple[Basis, Array]:
-        """The basis, and the codes of X."""
-        binner = Binner.fit(X, random)
+    def fit(
+        cls,
+        X: pd.DataFrame | Matrix,
+        random: np.random.Generator,
+        repeats: Array | None = None,
+        uncoded: Collection[int] = (),
+    ) -> tuple[Basis, Array]:
+        """The basis, and the codes of X. The arguments are those of `Binner.fit`."""
+        binner = Binner.fit(X, random, repeats, uncoded)
         codes = binner.transform(X)
-        blocks, kinds = _column_blocks(binner, X, codes)
-        columns = BinnedDesign.build(blocks, kinds, codes)
-        sample = codes[random.permutation(len(codes))[:SAMPLE]]
+        blocks, kinds = _column_blocks(binner, X, codes, repeats)
+        columns = BinnedDesign.build(blocks, kinds, codes, repeats)
+        sample = codes[drawn(len(codes), repeats, SAMPLE, random)]
         components, more_blocks, more_kinds = Components.fit(columns, sample)
         codes = components.append(codes)
-        design = BinnedDesign.build(blocks + more_blocks, kinds + more_kinds, codes)
+        design = BinnedDesign.build(blocks + more_blocks, kinds + more_kinds, codes, repeats)
         return cls(binner, components, design), codes
 
     def codes(self, X: pd.DataFrame | Matrix) -> Array:
@@ -127,7 +135,7 @@ def _leading(rows: Array, variance: float, power: float) -> Array:
 
 
 def _column_blocks(
-    binner: Binner, X: pd.DataFrame | Matrix, codes: Array
+    binner: Binner, X: pd.DataFrame | Matrix, codes: Array, repeats: Array | None
 ) -> tuple[list[Array], list[Array]]:
     """Each column's (bins, features) block, scaled to a total variance of 1, and the kinds."""
     curved = sum(edges is not None and len(edges) > 1 for edges in binner.edges)
@@ -135,14 +143,15 @@ def _column_blocks(
     blocks, kinds, total = [], [], 0.0
     for c, (column, edges) in enumerate(zip(binner.columns(X), binner.edges, strict=True)):
         bins = len(binner.encoder.levels[column.name]) + 1 if edges is None else len(edges) + 2
-        shares = bin_shares(codes[:, c], bins)
+        shares = bin_shares(codes[:, c], bins, repeats)
         if edges is None:
             block, kind = _indicators(shares)[:, 1:], np.full(bins - 1, LEVEL)
         else:
             values = numbers(column)
-            block, kind = _number(values, codes[:, c], shares, curves)
+            block, kind = _number(values, codes[:, c], shares, curves, repeats)
             if binner.projection is not None:
-                block *= values.std()  # singular directions keep their order of importance
+                # Singular directions keep their order of importance.
+                block *= np.sqrt(np.cov(values, aweights=repeats, bias=True))
         variances = shares @ (block - shares @ block) ** 2
         varies = variances > 1e-14
         blocks.append(block[:, varies])
@@ -158,7 +167,9 @@ def _indicators(shares: Array) -> Array:
     return np.diag((4 * (shares * (1 - shares) + 0.002)) ** -0.25)
 
 
-def _number(values: Array, codes: Array, shares: Array, curves: int) -> tuple[Array, Array]:
+def _number(
+    values: Array, codes: Array, shares: Array, curves: int, repeats: Array | None
+) -> tuple[Array, Array]:
     """A flag for missing; then a line and cosines of the rank, or a flag if there are two values.
     A missing number takes the mean of the other features."""
     flags, weights = _indicators(shares), shares[1:] / max(shares[1:].sum(), 1e-300)
@@ -166,7 +177,8 @@ def _number(values: Array, codes: Array, shares: Array, curves: int) -> tuple[Ar
         features, kinds = np.sqrt(2) * flags[1:, -1:], [LEVEL]  # as much as two levels
     else:
         values = np.nan_to_num(values / np.nanmax(np.abs(values)))
-        centres = np.bincount(codes, values)[1:] / np.maximum(shares[1:] * len(codes), 1e-300)
+        sums = np.bincount(codes, values if repeats is None else values * repeats)
+        centres = sums[1:] / np.maximum(np.bincount(codes, repeats)[1:], 1e-300)
         waves = np.arange(1, min(curves, len(weights) - 1) + 1)
         cosines = np.sqrt(2) * np.cos(np.pi * np.outer(soft_ranks(weights), waves)) / waves
         features = np.c_[LINE_SCALE * _tamed(centres, weights), CURVE_SCALE * cosines]

@@ -30,9 +30,13 @@ class BinnedDesign:
     kind: Array  # (d,) a small number, shared by features that are made in the same way
 
     @classmethod
-    def build(cls, blocks: list[Array], kinds: list[Array], codes: Array) -> BinnedDesign:
+    def build(
+        cls, blocks: list[Array], kinds: list[Array], codes: Array, repeats: Array | None
+    ) -> BinnedDesign:
         """From each column's (bins, features) block and its features' kinds."""
-        means = [bin_shares(codes[:, c], len(block)) @ block for c, block in enumerate(blocks)]
+        means = [
+            bin_shares(codes[:, c], len(block), repeats) @ block for c, block in enumerate(blocks)
+        ]
         return cls(
             sparse.csr_array(sparse.block_diag([sparse.coo_array(block) for block in blocks])),
             np.cumsum([0, *map(len, blocks[:-1])]),
@@ -57,8 +61,9 @@ class BinnedDesign:
         return self._sums(codes, np.ones(len(codes)), each, each, each[:-1])[:, :-1]
 
     def bag_sums(self, codes: Array, weights: Array, bags: Totals, chosen: Array) -> Array:
-        """(chosen bags, d + 1): the sum of weights_i (x_i, 1) over each."""
-        return self._sums(codes, np.ascontiguousarray(weights), bags.order, bags.starts, chosen)
+        """(chosen bags, d + 1): the sum of weights_i (x_i, 1) over each, with the rows' own."""
+        weights = np.ascontiguousarray(bags.weighted(weights))
+        return self._sums(codes, weights, bags.order, bags.starts, chosen)
 
     def _sums(
         self, codes: Array, weights: Array, order: Array, starts: Array, chosen: Array
@@ -69,8 +74,9 @@ class BinnedDesign:
         return sums
 
 
-def bin_shares(codes: Array, bins: int) -> Array:
-    return np.bincount(codes, minlength=bins) / len(codes)
+def bin_shares(codes: Array, bins: int, repeats: Array | None) -> Array:
+    counts = np.bincount(codes, repeats, bins)
+    return counts / counts.sum()
 
 
 @compiled(CODES, reads(INT), reads(FLOAT, 2), writes(FLOAT, 2))

@@ -4,28 +4,31 @@ The linear part is a Bayesian additive model whose prior is tuned by the margina
 counts. The boosted part, and its share, are chosen on left-out bags. See docs/auto.md.
 """
 
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.special import log_expit, log_softmax, softmax
+from scipy.special import softmax
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from llpbench.aggregates import Proportions, in_pandas
+from llpbench.aggregates import Totals
 from llpbench.arrays import Array, Matrix
 from llpbench.bags import Bags
 from llpbench.errors import InputError, warn_of_column
+from llpbench.features.bins import MOST_CODES
 from llpbench.features.schema import Schema
 from llpbench.io.tables import as_table, listed
+from llpbench.keyed import in_pandas
 from llpbench.likelihood.counts import CountLikelihood
 from llpbench.likelihood.link import base_logits, probabilities
-from llpbench.methods.auto import evidence
+from llpbench.methods.auto import evidence, levels, problem
 from llpbench.methods.auto.basis import Basis
 from llpbench.methods.base import LLPClassifier, Seed, estimator
 from llpbench.methods.trees import boosting
+from llpbench.methods.trees.refinement import refine
 
 FEWEST_BAGS = 40  # with fewer, left-out bags cannot tell a gain from luck
 HEAD_START = 0.6  # trees start from this much of the linear logits, so they can undo its errors
@@ -76,21 +79,41 @@ class AutoLLP(LLPClassifier):
 
     encodes: ClassVar[bool] = True
     calibrated: ClassVar[bool] = True
+    fits_counts: ClassVar[bool] = True
 
     def _fit(self, bags: Bags) -> None:
         bags, random = bags.unrounded(), np.random.default_rng(self.random_state)
-        # This is n for equal bags, and far less when a few bags hold most of the rows.
-        effective_bags = np.sqrt(bags.sizes).sum() ** 2 / len(bags.index)
-        # Trees add interactions, and a single column has none.
-        boosts = self.boost and effective_bags >= FEWEST_BAGS and bags.X.shape[1] > 1
-        self.basis_, codes = Basis.fit(bags.X, random)
+        keys, ids = _keys(bags), _ids(bags)
+        # An id that names bags is left to the end: until then, its effects are those of the bags.
+        late = [c for c in ids if c in keys] if len(ids) < bags.X.shape[1] else []
+        keyed = [table for c, table in keys.items() if c not in late]
+        # Trees add interactions, and a single column has none. Nor can left-out bags judge them
+        # if each has a level of its own.
+        has_trees = self.boost and bags.X.shape[1] > 1
+        boosts = has_trees and bags.effective_bags >= FEWEST_BAGS and bags not in keyed
+        # The left-out bags of a sample would favour flat models, since their rows are inexact.
+        boosts &= len(bags.tables) <= problem.MOST_TABLES and bags.population is None
+        self.basis_, codes = Basis.fit(bags.X, random, bags.repeats, late)
         fold = bags.bag_folds(boosting.FOLDS, random) if boosts else np.full(len(bags.sizes), -1)
-        fit = evidence.fit_counts(self.basis_.design, codes, bags, fold, self.noisy)
+        fit = evidence.fit_counts(self.basis_.design, codes, bags, fold, self.noisy, keyed)
         self.weights_, self.noise_ = fit.weights, fit.noise
         self.base_, self.head_start_ = base_logits(bags), HEAD_START
         self.trees_, self.tree_share_ = boosting.Trees([], 0 * self.base_), 0.0
+        self.level_effects_: list[levels.LevelEffects] = []
+        self.refinement_: boosting.Trees | None = None
         if boosts:
             self._boost(bags, codes, fold, fit.fold_weights, random)
+        for c, names in ids.items():
+            coded = set(self.basis_.binner.encoder.levels[str(c)])
+            if names := [name for name in names if name not in coded]:
+                noise = replace(fit.noise, effect=0) if c in keys else fit.noise
+                counts = self._logits(bags.X, codes), keys.get(c, bags), noise
+                self.level_effects_.append(
+                    levels.LevelEffects.fit(bags.X, c, names, *counts, random)
+                )
+        if has_trees and bags.others:
+            rows, start = bags.with_rows(self._tree_columns(codes)), self._logits(bags.X, codes)
+            self.refinement_ = refine(rows, start, fit.noise, random, self.basis_.binner.categories)
 
     def _boost(
         self,
@@ -119,17 +142,21 @@ class AutoLLP(LLPClassifier):
         self.tree_share_ = float(softmax(likelihoods) @ SHARES)
 
     def _scores(self, X: Matrix) -> Array:
-        codes = self.basis_.codes(X)
+        logits = self._logits(X, self.basis_.codes(X))
+        return logits[:, 0] if logits.shape[1] == 1 else logits
+
+    def _logits(self, X: Matrix, codes: Array) -> Array:
         logits = self._linear(codes, self.weights_)
         if self.tree_share_ > 0:
             trees = self.trees_.logits_of_codes(self._tree_columns(codes))
             boosted = self._head_start(logits) + trees
             logits += self.tree_share_ * (boosted - logits)
-        return logits[:, 0] if logits.shape[1] == 1 else logits
+        if self.refinement_:
+            logits += self.refinement_.logits_of_codes(self._tree_columns(codes))
+        return logits + sum(effects.logits(X) for effects in self.level_effects_)
 
     def _linear(self, codes: Array, weights: Array) -> Array:
-        logits = evidence.logits(self.basis_.design, codes, weights)
-        return logits if logits.shape[1] == 1 else log_softmax(log_expit(logits), axis=1)
+        return evidence.class_logits(self.basis_.design, codes, weights)
 
     def _head_start(self, logits: Array) -> Array:
         return self.base_ + self.head_start_ * (logits - self.base_)
@@ -141,8 +168,7 @@ class AutoLLP(LLPClassifier):
     def holds_rows(self) -> bool:
         return hasattr(self, "basis_") and self.basis_.components.landmarks_are_rows
 
-    def checked_bags(self, X: Matrix, bags: ArrayLike, proportions: Proportions) -> Bags:
-        checked = super().checked_bags(X, bags, proportions)
+    def _prepared(self, checked: Bags) -> Bags:
         self.schema_: Schema | None = None
         if sparse.issparse(checked.X):
             return checked
@@ -183,3 +209,27 @@ class AutoLLP(LLPClassifier):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         return tags
+
+
+def _categories(bags: Bags) -> dict[int, pd.Series]:
+    """By their positions."""
+    if sparse.issparse(bags.X):
+        return {}
+    return {c: bags.X.iloc[:, c] for c in np.flatnonzero(bags.X.dtypes == "category").tolist()}
+
+
+def _keys(bags: Bags) -> dict[int, Totals]:
+    """The categories whose levels are a table's bags, and those tables."""
+    return {
+        c: table
+        for c, column in _categories(bags).items()
+        for table in bags.tables
+        if levels.names_the_bags(column, table)
+    }
+
+
+def _ids(bags: Bags) -> dict[int, list[str]]:
+    """The categories with too many levels for the bins, and those levels."""
+    large = {c: one for c, one in _categories(bags).items() if len(one.cat.categories) > MOST_CODES}
+    common = {c: levels.common_levels(column, bags.repeats) for c, column in large.items()}
+    return {c: names for c, names in common.items() if len(names) > MOST_CODES}

@@ -9,18 +9,23 @@ leave h near 0; many single out the columns that matter. Classes are fitted agai
 share h and the noise.
 """
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
-from scipy.special import expit, logit
+from scipy.special import expit, log_expit, log_softmax, logit
 
 from llpbench.aggregates import Totals
 from llpbench.arrays import Array
-from llpbench.likelihood.counts import Linearised
+from llpbench.bags import Bags
+from llpbench.likelihood.linearised import noise_found
+from llpbench.likelihood.link import base_logits, probabilities
 from llpbench.likelihood.noise import Noise
+from llpbench.likelihood.tilt import posteriors
 from llpbench.methods.auto.design import BinnedDesign
+from llpbench.methods.auto.problem import Problem, Whitened
 
 INTERCEPT_VARIANCE = 25.0
 # Random bags confound nothing with the class, so they can afford a wider prior. These multiply the
@@ -29,10 +34,9 @@ IF_RANDOM = 1.5, 8.0, 1.5, 12.0, 1.0
 SPREADS = 1.0, 0.7, 1.5  # of h_all, h_kind and h_column
 EFFECT, SCALE = 0.1, 0.7  # the prior medians of the noise's two parts
 NOISE_SPREADS = np.array([1.0, 3.0])  # of their log-variances
-UNEVEN = 0.005  # bags that explain this share of the features' variance are halfway to uneven
+CAUTION = 0.25  # on the prior, where bags differ by chance in the columns and by more in the counts
 ROUNDS = 8
 LONGEST_STEP = 1.5  # in logits or log-variances; the linearisation holds no further
-MOST_ENTRIES = 60_000_000  # of the Jacobian. Bags past it are not used in this part of the fit
 
 
 @dataclass
@@ -46,17 +50,48 @@ def logits(design: BinnedDesign, codes: Array, weights: Array) -> Array:
     return design.times(codes, weights[:-1]) + weights[-1]
 
 
+def class_logits(design: BinnedDesign, codes: Array, weights: Array) -> Array:
+    """(m, outputs), for a softmax. Each class's own were against the rest."""
+    own = logits(design, codes, weights)
+    return own if own.shape[1] == 1 else log_softmax(log_expit(own), axis=1)
+
+
 def fit_counts(
-    design: BinnedDesign, codes: Array, bags: Totals, fold: Array, noisy: bool = False
+    design: BinnedDesign,
+    codes: Array,
+    bags: Bags,
+    fold: Array,
+    noisy: bool = False,
+    keyed: Collection[Totals] = (),
 ) -> Fit:
-    """`fold` gives each bag's fold, from 0, or -1 for none."""
-    problem = _Problem(design, codes, bags)
+    """`fold` gives each bag's fold, from 0, or -1 for none. The bags of the `keyed` tables are
+    the levels of a column, so they have no effect beside that of their level."""
+    problem = Problem(design, codes, bags, keyed)
+    fit = _fitted(problem, fold, SCALE if noisy or not bags.are_whole else 0.0)
+    if len(problem.others) < len(bags.others):
+        # Too many to be solved together, so all of them are heard through the rows' posteriors.
+        start = probabilities(class_logits(design, codes, fit.weights))
+        rows = bags.row_by_row(posteriors(start, bags.tables, replace(fit.noise, effect=1.0)))
+        no_folds = np.full(len(codes), -1)
+        weights = _fitted(Problem(design, codes, rows, ()), no_folds, 0.0).weights
+        fit = Fit(weights, fit.fold_weights + weights - fit.weights, fit.noise)
+    return fit
+
+
+def _fitted(problem: Problem, fold: Array, scale: float) -> Fit:
+    design, codes, bags = problem.design, problem.codes, problem.bags
     width, effects, uneven = len(design.mean) + 1, _effects(design), problem.unevenness()
-    median = Noise(EFFECT * uneven, SCALE if noisy or not bags.are_whole else 0.0)
-    prior = np.r_[np.array(IF_RANDOM)[design.kind] ** (1 - uneven), INTERCEPT_VARIANCE]
+    median, caution = Noise(EFFECT * uneven, scale), 1.0
+    if uneven < 0.5 and scale == 0:
+        overall = np.tile(probabilities(base_logits(bags)[None]), (len(codes), 1))
+        # Bags may be alike in every column and yet differ, as campaigns do. Those are not random.
+        if (effect := noise_found(overall, bags, noisy=False).effect) > median.effect:
+            median.effect, uneven, caution = effect, 1.0, CAUTION
+    prior = np.r_[caution * np.array(IF_RANDOM)[design.kind] ** (1 - uneven), INTERCEPT_VARIANCE]
     h, g = np.zeros(effects.shape[1]), np.zeros(2)  # of the prior, and of the noise
-    weights = np.zeros((width, problem.counts.shape[1]))
-    weights[-1] = logit((problem.counts.sum(axis=0) + 0.5) / (len(codes) + 1))
+    rows, counts = bags.sizes.sum(), bags.counts[:, problem.classes].sum(axis=0)
+    weights = np.zeros((width, len(counts)))
+    weights[-1] = logit((counts.clip(0, rows) + 0.5) / (rows + 1))
     fold_weights = np.zeros((fold.max() + 1, *weights.shape))
 
     for turn in range(ROUNDS):
@@ -66,19 +101,27 @@ def fit_counts(
         tunes = 0 < turn < ROUNDS - 1
         prior_slope, noise_slope = EvidenceSlope(width), EvidenceSlope(2)
         for c, p in enumerate(expit(logits(design, codes, weights)).T):
-            sums, model = problem.linear_model(c, p, weights[:, c], sd, noise)
-            weights[:, c] += problem.shortened(sd * model.u - weights[:, c])
+            counted = problem.whitened(c, p, noise)
+            z = counted.residual + counted.J @ weights[:, c]
+            counted.J *= sd
+            model = _LinearModel(counted.J, z)
+            weights[:, c] += _shortened(sd * model.u - weights[:, c], design, problem.sample)
             if tunes:
                 prior_slope.add_prior(model.u, model.covariance)
-                pulls, slopes = _sensitivities(noise, *sums)
-                noise_slope.add_noise(pulls, slopes, model.residual, model.J, model.covariance)
+                _add_noise_slope(noise_slope, noise, counted, problem.used, model)
             elif turn > 0:
-                for f, own in enumerate(fold_weights):
-                    own[:, c] = weights[:, c] - sd * model.owed_to(fold[problem.used] == f)
+                for f in range(len(fold_weights)):
+                    left_out = np.flatnonzero(fold[problem.used] == f)
+                    fold_weights[f, :, c] = weights[:, c] - sd * model.owed_to(left_out)
         if tunes:
             h += prior_slope.step(effects, h)
             g += noise_slope.step(sparse.csr_array(np.diag(NOISE_SPREADS)), g)
     return Fit(weights, fold_weights, noise)
+
+
+def _shortened(step: Array, design: BinnedDesign, sample: Array) -> Array:
+    length = np.sqrt(np.mean(logits(design, sample, step[:, None]) ** 2))
+    return step / max(1, length / LONGEST_STEP)
 
 
 class _LinearModel:
@@ -94,45 +137,6 @@ class _LinearModel:
         """The part of u that would be lost with some of the bags."""
         J = self.J[bags]
         return np.linalg.solve(self.precision - J.T @ J, J.T @ self.residual[bags])
-
-
-class _Problem:
-    """The rows and the counts, which no round changes."""
-
-    def __init__(self, design: BinnedDesign, codes: Array, bags: Totals) -> None:
-        self.design, self.codes, self.bags = design, codes, bags
-        self.counts = bags.counts[:, 1:] if len(bags.classes) == 2 else bags.counts
-        self.used = _spread(len(self.counts), MOST_ENTRIES // (len(design.mean) + 1))
-        self.sample = codes[_spread(len(codes), 2000)]
-
-    def linear_model(
-        self, c: int, p: Array, weights: Array, sd: Array, noise: Noise
-    ) -> tuple[tuple[Array, ...], _LinearModel]:
-        """Class c's counts, linearised at these weights and whitened, in u = weights / sd.
-        With it come the sums that `Linearised.of` took."""
-        used = self.used
-        J = self.design.bag_sums(self.codes, p * (1 - p), self.bags, used)
-        mu = (self.bags.membership @ p)[used]
-        sums = self.counts[used, c], self.bags.sizes[used], mu, J[:, -1].copy()
-        residual, variance, slope = Linearised.of(*sums, noise)
-        J *= (slope / np.sqrt(variance))[:, None]
-        z = residual / np.sqrt(variance) + J @ weights
-        J *= sd
-        return sums, _LinearModel(J, z)
-
-    def shortened(self, step: Array) -> Array:
-        length = np.sqrt(np.mean(logits(self.design, self.sample, step[:, None]) ** 2))
-        return step / max(1, length / LONGEST_STEP)
-
-    def unevenness(self) -> float:
-        """Near 0 if the bags look like random draws, and near 1 if not. Bags that differ in no
-        column by more than chance are unlikely to differ in anything else."""
-        sums = self.design.bag_sums(self.codes, np.ones(len(self.codes)), self.bags, self.used)
-        sizes = sums[:, -1]
-        between = np.einsum("jf,jf,j->", sums[:, :-1], sums[:, :-1], 1 / sizes)
-        total = np.mean(self.design.rows(self.sample) ** 2, axis=0).sum()
-        excess = max(between / total - (len(sizes) - 1), 0) / sizes.sum()
-        return float(max(excess / (excess + UNEVEN), 0.01))
 
 
 class EvidenceSlope:
@@ -184,19 +188,30 @@ def _scaled(median: Noise, logs: Array) -> Noise:
     return Noise(float(median.effect * effect), float(median.scale * np.sqrt(added)))
 
 
-def _sensitivities(noise: Noise, *sums: Array) -> tuple[Array, Array]:
-    """(2, n) each: the derivatives of each count's whitened mean, and of its log-variance, in the
-    logs of the noise's two variances. By finite differences."""
-    counts, sizes, mu, v = sums
+def _add_noise_slope(
+    slope: EvidenceSlope, noise: Noise, counted: Whitened, used: Array, model: _LinearModel
+) -> None:
+    """The leading table tells of both parts of the noise, here by finite differences. The others
+    tell of the effect, each of their bags along the direction in which its own would move them."""
     noises = [noise, *(_scaled(noise, nudge) for nudge in np.eye(2) / 100)]
-    residual, variance, _ = np.stack([Linearised.of(counts, sizes, mu, v, n) for n in noises], 1)
-    pulls = (residual[0] - residual[1:]) / np.sqrt(variance[0])
-    return 100 * pulls, 100 * np.log(variance[1:] / variance[0])
-
-
-def _spread(size: int, most: int) -> Array:
-    """At most `most` of 0..size-1, evenly spaced."""
-    return np.arange(min(size, most)) * size // min(size, most)
+    counts = [counted.counts(one) for one in noises]
+    mean, variance = np.stack([np.array(one.reported[:2])[:, used, 0] for one in counts], 1)
+    whole = counts[0].variance[used, 0]  # that of a range is more than that of its count
+    pulls, slopes = (
+        (mean[1:] - mean[0]) / np.sqrt(whole),
+        np.log1p((variance[1:] - variance[0]) / whole),
+    )
+    n, covariance = len(used), model.covariance
+    slope.add_noise(100 * pulls, 100 * slopes, model.residual[:n], model.J[:n], covariance)
+    if counted.effects.size:
+        shares = (counted.effects**2).sum(axis=0)
+        along, slopes = (
+            (counted.effects / np.sqrt(shares + 1e-300)).T,
+            np.array([shares, 0 * shares]),
+        )
+        slope.add_noise(
+            0 * slopes, slopes, along @ model.residual[n:], along @ model.J[n:], covariance
+        )
 
 
 def _inverse(matrix: Array) -> Array:

@@ -4,6 +4,7 @@ With one row a bag, either loss is logistic regression at scikit-learn's C = 1 /
 is not penalised.
 """
 
+from collections.abc import Callable
 from typing import ClassVar
 
 import numpy as np
@@ -11,10 +12,14 @@ from scipy.optimize import minimize
 
 from llpbench.arrays import Array, Matrix
 from llpbench.bags import Bags
-from llpbench.likelihood.conditioning import FLOOR
 from llpbench.likelihood.counts import CountLikelihood
-from llpbench.likelihood.link import base_logits, logit_gradient, probabilities
+from llpbench.likelihood.link import FLOOR, base_logits, logit_gradient, probabilities
 from llpbench.methods.base import Count, Positive, ScaleSensitive, estimator
+
+LINEARISATIONS = 3  # of counts that are not exact, whose variances depend on the model
+
+# From (m, K) probabilities to minus the loss, and its gradient in the logits.
+Likelihood = Callable[[Array], tuple[float, Array]]
 
 
 @estimator
@@ -25,24 +30,22 @@ class _BagLoss(ScaleSensitive):
 
     calibrated: ClassVar[bool] = True
 
-    def _likelihood(self, p: Array, bags: Bags) -> tuple[float, Array]:
-        """Minus the loss, and its (m, K) gradient in the logits."""
-        raise NotImplementedError
-
-    def _fit(self, bags: Bags) -> None:
+    def _minimise(self, bags: Bags, likelihood: Likelihood, again: bool = False) -> None:
+        """From the overall shares, or `again` from the present coefficients."""
         X, start = bags.X, base_logits(bags)
         shape = X.shape[1] + 1, len(start)
-        mean = np.asarray(X.mean(axis=0))  # centring unties the intercept from the weights
+        mean = bags.weighted(np.ones(X.shape[0])) @ X / bags.sizes.sum()  # to untie the intercept
 
         def objective(flat: Array) -> tuple[float, Array]:
             W, b = flat.reshape(shape)[:-1], flat.reshape(shape)[-1]
-            value, gradient = self._likelihood(probabilities(X @ W + (b - mean @ W)), bags)
+            value, gradient = likelihood(probabilities(X @ W + (b - mean @ W)))
             gradient = gradient[:, -len(b) :]
             total = gradient.sum(axis=0)
             slopes = np.vstack([self.lam * W - X.T @ gradient + np.outer(mean, total), -total])
             return self.lam / 2 * np.sum(W**2) - value, slopes.ravel()
 
-        first = np.vstack([np.zeros((X.shape[1], len(start))), start]).ravel()
+        W = np.atleast_2d(self.coef_).T if again else np.zeros((X.shape[1], len(start)))
+        first = np.vstack([W, self.intercept_ + mean @ W if again else start]).ravel()
         options = {"ftol": self.tol, "maxiter": self.max_iter, "maxcor": 30}
         best = minimize(objective, first, jac=True, method="L-BFGS-B", options=options).x
         W, b = best.reshape(shape)[:-1], best.reshape(shape)[-1]
@@ -64,10 +67,13 @@ class PropMatch(_BagLoss):
     rescale : whether to standardise features that are far from unit size.
     """
 
-    def _likelihood(self, p: Array, bags: Bags) -> tuple[float, Array]:
-        ratio = bags.proportions / np.maximum(bags.mean(p), FLOOR)
-        value = -np.sum(bags.counts * np.log(np.maximum(ratio, FLOOR)))
-        return float(value), logit_gradient(p, bags, ratio)
+    def _fit(self, bags: Bags) -> None:
+        def likelihood(p: Array) -> tuple[float, Array]:
+            ratio = bags.proportions / np.maximum(bags.mean(p), FLOOR)
+            value = -np.sum(bags.counts * np.log(np.maximum(ratio, FLOOR)))
+            return float(value), logit_gradient(p, bags, ratio)
+
+        self._minimise(bags, likelihood)
 
 
 class CountLinear(_BagLoss):
@@ -76,5 +82,14 @@ class CountLinear(_BagLoss):
     The parameters are those of `PropMatch`.
     """
 
-    def _likelihood(self, p: Array, bags: Bags) -> tuple[float, Array]:
-        return CountLikelihood(bags).exact(p)
+    fits_counts: ClassVar[bool] = True
+
+    def _fit(self, bags: Bags) -> None:
+        counts = CountLikelihood(bags)
+        if counts.is_exact:
+            return self._minimise(bags, counts.exact)
+        logits = np.tile(base_logits(bags), (len(bags.index), 1))
+        for done in range(LINEARISATIONS):
+            counts.linearise_at(probabilities(logits))
+            self._minimise(bags, counts.approximate, again=done > 0)
+            logits = self._scores(bags.X).reshape(logits.shape)

@@ -13,6 +13,7 @@ from scipy.special import logit
 
 from llpbench.arrays import Array, Matrix
 from llpbench.bags import Bags
+from llpbench.likelihood.holdout import implied_labels
 from llpbench.methods import rbf
 from llpbench.methods.base import Count, NonNegative, OneAgainstRest, Positive, Seed, estimator
 from llpbench.methods.mean_map.bag_graph import homogeneous_labels, laplacian_labels
@@ -67,8 +68,20 @@ class MeanMap(OneAgainstRest):
         """A soft label for each bag, such that mu is the mean of label x row."""
         return homogeneous_labels(bags)
 
+    @classmethod
+    def cannot_use(cls, bags: Bags) -> list[str]:
+        """The sums of labels by a column's levels are the mean operator for that column."""
+        unmet = super().cannot_use(bags)
+        return [] if cls in (MeanMap, LMM) and bags.others and bags.weights is None else unmet
+
+    def _prepared(self, bags: Bags) -> Bags:
+        """Any labels that agree with the tables have those sums, so each row gets its own."""
+        self._has_row_labels = bool(bags.others)
+        return bags.row_by_row(implied_labels(bags)) if bags.others else bags
+
     def _minimise(self, problem: Problem, bags: Bags) -> Point:
-        return problem.minimise(self._bag_labels(bags)[bags.index], self.tol)
+        labels = 2 * bags.positive - 1 if self._has_row_labels else self._bag_labels(bags)
+        return problem.minimise(labels[bags.index], self.tol)
 
     def _fit(self, bags: Bags) -> None:
         if self.kernel == "linear":

@@ -19,9 +19,11 @@ from threadpoolctl import threadpool_info
 from llpbench.arrays import Array, Matrix
 from llpbench.bags import Bags
 from llpbench.likelihood.counts import CountLikelihood
+from llpbench.likelihood.holdout import Holdout
 from llpbench.likelihood.link import probabilities
 from llpbench.likelihood.noise import Noise
 from llpbench.methods.trees.leaf_tables import LeafTables
+from llpbench.methods.trees.merging import for_weights, merged
 
 FOLDS, PATIENCE = 3, 20
 THREADED_ROWS = 10_000  # with fewer, threads would mostly wait for the interpreter
@@ -95,15 +97,20 @@ def boost(
 
     `starts[f]` holds the (m, outputs) logits that fold f's booster adds to.
     """
+    bags, first, run = merged(bags, *starts)
+    starts = [start[first] for start in starts]
     # A count tells less about each row of a larger bag, so gradients shrink and steps must grow.
     rate = min(settings.rate * np.sqrt(bags.sizes.mean()), max(settings.rate, 0.5))
-    params = settings.params(starts[0].shape[1], random) | TREES | {"learning_rate": rate}
+    params = settings.params(starts[0].shape[1], random) | for_weights(TREES, bags)
+    params |= {"learning_rate": rate}
     row_fold, left_out = fold[bags.index], np.empty(starts[0].shape)
     counts, best, best_round = CountLikelihood(bags, noise), -np.inf, 0
 
+    holdout = Holdout(bags)
+
     def member_of(f: int) -> _Member:
-        seeded = params | {"seed": params["seed"] + f}
-        return _Member(seeded, bags, row_fold == f, starts[f], noise, categories)
+        seeded, out = params | {"seed": params["seed"] + f}, row_fold == f
+        return _Member(seeded, holdout.without(out), bags.X[out], out, starts[f], noise, categories)
 
     with _side_by_side(len(row_fold)) as each:
         members = list(each(member_of, range(len(starts))))
@@ -121,7 +128,7 @@ def boost(
         member.booster.model_to_string(num_iteration=count) if count else ""
         for member, count in zip(members, kept, strict=True)
     ]
-    return Trees(models, shift), best_logits
+    return Trees(models, shift), best_logits[run]
 
 
 @contextmanager
@@ -158,7 +165,8 @@ class _Member:
     def __init__(
         self,
         params: dict[str, Any],
-        bags: Bags,
+        kept: Bags,
+        left_out: Matrix,
         out: Array,
         start: Array,
         noise: Noise,
@@ -167,15 +175,15 @@ class _Member:
         import lightgbm
 
         self.out, inside = np.flatnonzero(out), np.flatnonzero(~out)
-        self.counts = CountLikelihood(bags.of_rows(inside), noise)
+        self.counts = CountLikelihood(kept, noise)
         self.start, self.start_out = start[inside], start[self.out]
         self.shift = np.zeros(start.shape[1])
         self.trees = [0]  # how many there were after each round; a round may find no split
         # Each fold bins its own rows: with `Dataset.subset`, LightGBM 4.7 crashes on census.
-        data = lightgbm.Dataset(bags.X[inside], categorical_feature=categories, params=params)
+        data = lightgbm.Dataset(kept.X, categorical_feature=categories, params=params)
         self.booster = lightgbm.Booster(params, data)
         self.can_split = any(data.feature_num_bin(c) > 1 for c in range(data.num_feature()))
-        self.booster.add_valid(data.create_valid(bags.X[self.out], params=data.params), "left out")
+        self.booster.add_valid(data.create_valid(left_out, params=data.params), "left out")
 
     def grow(self) -> None:
         if self.can_split:
@@ -196,7 +204,7 @@ class _Member:
         outputs = len(self.shift)
         p = probabilities(self.start + self.shift + scores.reshape(self.start.shape))
         gain = self.counts.gradient(p)[:, -outputs:]
-        curvature = p[:, -outputs:] * (1 - p[:, -outputs:]) + 1e-9
+        curvature = self.counts.totals.weighted(p[:, -outputs:] * (1 - p[:, -outputs:]) + 1e-9)
         # Counts pin down a shift of all the logits far better than anything else, and the raised
         # rate would overshoot it. So it takes its own Newton step, and the trees fit the rest.
         step = (gain.sum(axis=0) / curvature.sum(axis=0)).clip(-1, 1)

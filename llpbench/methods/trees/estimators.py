@@ -50,6 +50,8 @@ class CountBoost(_Boosted):
 
     rounds: Count = 300
 
+    fits_counts: ClassVar[bool] = True
+
     def _grow(self, bags: Bags, random: np.random.Generator) -> boosting.Trees:
         fold = bags.bag_folds(boosting.FOLDS, random)
         starts = [np.tile(self.intercept_, (len(bags.index), 1))] * (fold.max() + 1)

@@ -1,0 +1,62 @@
+"""The numbers in a column of totals, some of which may be suppressed."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from llpbench.features.cells import CellReader
+from llpbench.features.spellings import named
+
+_NUMBER = r"[\d.,]*\d ?%?"
+_RANGE = (
+    r"(?i)^(?:(?P<under><|under|less than|fewer than)|(?P<most><=|≤)"
+    r"|(?P<over>>|over)|(?P<least>>=|≥)"
+    rf"|(?P<from>{_NUMBER}) ?(?:[-–]|to)) ?(?P<end>{_NUMBER})$"
+)
+
+
+class Amounts(NamedTuple):
+    """Each cell lies from `low` to `high`. Both are NaN where it hides its value and does not say
+    within what range, as does a star, a word or an empty cell."""
+
+    low: pd.Series
+    high: pd.Series
+    are_shares: bool
+
+    @property
+    def exact(self) -> pd.Series:
+        return self.low.where(self.low == self.high)
+
+    @classmethod
+    def read(cls, cells: pd.Series, reader: CellReader, whole: bool) -> Amounts:
+        """If they are likely to be `whole`, that settles what 1,230 means."""
+        if pd.api.types.is_numeric_dtype(cells):
+            values = pd.Series(reader.numbers(cells), cells.index)
+            return cls(values, values, False)
+        text = named(cells).str.strip()
+        stated = text[text.str.match(_RANGE)].str.extract(_RANGE).reindex(text.index)
+        shown = text.where(text.str.contains(r"\d|(?i:^inf)"))
+        low, high = (
+            pd.Series(reader.numbers(ends.fillna(shown).rename(cells.name), whole), cells.index)
+            for ends in (stated["from"].fillna(stated.end), stated.end)
+        )
+        are_shares = bool(text.str.endswith("%").any())
+        step = 0 if are_shares else 1  # a count under 5 is at most 4
+        under, over = stated.under.notna(), stated.over.notna()
+        low = (low + step * over).mask(under | stated.most.notna(), 0)
+        high = (high - step * (under & (high % 1 == 0))).mask(over | stated.least.notna(), np.inf)
+        if (backwards := (low > high).to_numpy()).any():
+            raise reader.error(cells, backwards, "is no number and no range. Correct it")
+        return cls(low, high, are_shares)
+
+
+def holds_amounts(cells: pd.Series, reader: CellReader) -> bool:
+    """Or else names, dates or notes."""
+    text = named(cells).str.strip()
+    parsed = reader.parse(cells)
+    numbers = pd.notna(parsed.any_values) & (parsed.kind == "number") if parsed else False
+    amounts = (numbers | text.str.match(_RANGE)) & (not parsed or parsed.kind != "date")
+    return bool(amounts.any() and amounts.sum() >= text[~amounts & (text != "")].nunique())

@@ -1,0 +1,115 @@
+"""A totals file's lines as counts, whether it gave counts, shares or percentages."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from llpbench.analysis.amounts import Amounts, holds_amounts
+from llpbench.analysis.layout import Layout
+from llpbench.analysis.matching import Matched
+from llpbench.analysis.meaning import ROWS, SUM, are_percentages, meaning_of
+from llpbench.analysis.rows import Rows
+from llpbench.console import say
+from llpbench.errors import InputError, quoted
+from llpbench.features.cells import CellReader
+from llpbench.io.tables import column_key, source_of
+from llpbench.keyed import ROUNDING
+
+NOISY = " If the counts have noise added, give --noise, or --noisy if its scale is not known."
+
+
+class Counts:
+    """`low` and `high` have a line for each bag, a column for each class that the file counts,
+    and NaN where a count is hidden without a range. `sizes` are the bags' denominators."""
+
+    def __init__(self, matched: Matched, rows: Rows, layout: Layout) -> None:
+        self.matched, self.rows, self.layout = matched, rows, layout
+        self.source, self.noisy = source_of(matched.lines), bool(layout.noise_variance)
+        self.bag = matched.bag.drop_duplicates()  # a bag's further lines are added to its first
+        in_rows = np.bincount(matched.index, rows.weights)
+        self.sizes = pd.Series(in_rows[self.bag], self.bag.index)
+
+        lines, self._reader = matched.lines, CellReader(matched.lines)
+        amounts = {n: self._read(n) for n in lines if holds_amounts(lines[n], self._reader)}
+        values = pd.DataFrame({name: one.exact for name, one in amounts.items()}, self.bag.index)
+        classes, self.size, self.is_single = meaning_of(
+            values, [*lines], self.sizes, layout, self.source
+        )
+        if self.size not in (ROWS, SUM) or self.size in amounts:
+            self.sizes = self._read(self.size).exact
+            matched.require(~(self.sizes < 0), f"{self.size!r} is negative. Correct it.")
+        unused = [name for name in amounts if name not in (*classes, self.size)]
+        if unused and (layout.count or layout.classes):
+            say(f"{self.source}: {quoted(unused, 9)} {'are' if unused[1:] else 'is'} not used.")
+        self._count({name: amounts.get(name) or self._read(name) for name in classes})
+
+    def ids(self, which: pd.Series) -> str:
+        """Of the bags whose lines are true, for a message."""
+        return quoted(self.matched.ids[self.bag[which.index[which]]])
+
+    def _read(self, name: Any) -> Amounts:
+        whole = not self.noisy and column_key(name) != "proportion"
+        one = Amounts.read(self.matched.lines[name], self._reader, whole)
+        if len(self.bag) == len(self.matched.bag):
+            return one
+        ends = (end.groupby(self.matched.bag).transform("sum", skipna=False) for end in one[:2])
+        low, high = (end[self.bag.index] for end in ends)
+        return Amounts(low, high, one.are_shares)
+
+    def _count(self, chosen: dict[Any, Amounts]) -> None:
+        if self.is_single and len(chosen) == 2:
+            counts, shares = (one.exact for one in chosen.values())
+            agree = ~((counts / self.sizes - shares).abs() > ROUNDING)
+            self.matched.require(agree, "`count` and `proportion` disagree. Keep one.")
+            chosen.popitem()
+        low, high = (pd.DataFrame({n: one[end] for n, one in chosen.items()}) for end in (0, 1))
+        if len(chosen) > 1 and are_percentages(low, self.sizes):
+            say(f"{self.source}: {quoted(chosen, 9)} add up to 100, so they are percentages.")
+            low, high = low / 100, high / 100
+        self.are_shares = any(one.are_shares for one in chosen.values()) or self._are_shares(low)
+        if self.are_shares:
+            self._require_shares(low)
+            low, high = low.mul(self.sizes, axis=0), high.mul(self.sizes, axis=0)
+        elif self.size == SUM or self._classes_correct_the_survey(low):
+            if len(chosen) == 1:
+                raise InputError("--size sum needs a column for each class.")
+            middle = ((low + high) / 2).fillna(np.mean(self.layout.hidden_range or np.nan))
+            self.sizes, self.size = middle.sum(axis=1, skipna=False), SUM
+        self.low, self.high = low, high
+
+    def _are_shares(self, values: pd.DataFrame) -> bool:
+        if self.is_single and (name := column_key(values.columns[0])) in ("count", "proportion"):
+            return name == "proportion"
+        sums = values.sum(axis=1, skipna=False).dropna()
+        if (values % 1 > 0).any(axis=None):  # noisy counts have fractions too, but vary more
+            return bool(sums.abs().quantile(0.9 if self.noisy else 0.5) <= 2)
+        return values.shape[1] > 1 and len(sums) > 0 and bool((sums == 1).all())
+
+    def _classes_correct_the_survey(self, counts: pd.DataFrame) -> bool:
+        """A survey's weights only estimate the sizes, which the classes then add up to."""
+        near = 0.8 < counts.sum(axis=None) / self.sizes.sum() < 1.25
+        return self.rows.survey and self.size == ROWS and counts.shape[1] > 1 and near
+
+    def _require_shares(self, shares: pd.DataFrame) -> None:
+        # Noise does not explain a column that is mostly above 1: that is percentages.
+        excused = (shares.median() <= 1.5) & self.noisy
+        wrong = ((shares < 0) | (shares > 1)) & ~excused
+
+        def out_of_range(line: Any) -> str:
+            name = wrong.loc[line].idxmax()
+            return (
+                f"{name!r} is {shares.loc[line, name]:.10g}, but must be from 0 to 1. Write 35% "
+                f"or 0.35, not 35.{NOISY}"
+            )
+
+        self.matched.require(~wrong.any(axis=1), out_of_range)
+        sums, slack = shares.sum(axis=1, skipna=False), ROUNDING * shares.shape[1] + 1e-9
+        least = 0 if shares.shape[1] == 1 or self.layout.classes else 1 - slack
+        self.matched.require(
+            sums.between(least, 1 + slack) | ~(sums > 0) | self.noisy,
+            lambda line: (
+                f"the shares of {quoted(shares, 9)} sum to {sums[line]:.4g}, not 1. Correct them; "
+                "or if the rest are in no class, name these with --classes."
+            ),
+        )
