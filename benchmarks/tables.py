@@ -56,8 +56,10 @@ def main() -> None:
     rows, y = simulated(20_000)
     bags = np.arange(len(rows)) % 200
     fit_with = partial(llpbench.AutoLLP().fit, rows, bags, pd.Series(y).groupby(bags).mean())
-    light, heavy = fastest(*(partial(fit_with, np.full(len(y), w)) for w in (10, 10**6)), repeats=3)
-    show("weights of a million, beside weights of 10", f"{heavy / light:.2f} x")
+    weights = 10, 10**3, 10**6, 10**9
+    times = fastest(*(partial(fit_with, np.full(len(y), w)) for w in weights), repeats=3)
+    for weight, seconds in zip(weights, times, strict=True):
+        show(f"weights of {weight:,}, beside weights of 10", f"{seconds / times[0]:.1f} x")
 
 
 if __name__ == "__main__":

@@ -41,6 +41,7 @@ class Totals:
     low: Array | None = None
     high: Array | None = None
     added: Array | None = None  # (n, K) the variance of the noise in a share; NaN if not known
+    laplace: bool = False  # whether that noise has Laplace's distribution, or else is near normal
 
     @staticmethod
     def of(bags: Any, proportions: Proportions) -> Totals:
@@ -167,7 +168,7 @@ class Totals:
         explained = self.survey | (self.added is not None and self.added > 0)
         if self.low is not None:
             explained = explained | (self.low != self.high)
-        return np.where(explained, 0, np.abs(counts - counts.round()))
+        return np.where(explained, 0, np.abs(counts - counts.round()) - 1e-14 * np.abs(counts))
 
     @property
     def are_whole(self) -> bool:

@@ -16,7 +16,7 @@ class AddedNoise(NamedTuple):
     """What the publisher added to each count."""
 
     kind: Literal["laplace", "gaussian"]
-    scale: float  # Laplace's b, or the standard deviation
+    scale: float  # Laplace's b, or the standard deviation. NaN if it is not known
 
     @classmethod
     def parse(cls, text: object) -> AddedNoise:
@@ -50,13 +50,13 @@ def totals_of_counts(
     high: Array,
     sizes: Array,
     classes: Array,
-    noise_variance: float = 0,
+    noise: AddedNoise | None = None,
     **rest: Any,
 ) -> Totals:
     """Each of the (n, K) counts lies from `low` to `high`, and a bag's add up to its size.
 
-    A count that was not published, such as that of a remainder, has infinite ends. The variance of
-    the noise is NaN if it is not known. The `rest` are further fields of `Totals`.
+    A count that was not published, such as that of a remainder, has infinite ends.
+    The `rest` are further fields of `Totals`.
     """
     size, published = sizes[:, None], np.isfinite(low)
     hidden = low < high
@@ -68,11 +68,12 @@ def totals_of_counts(
     low, high = (np.where(hidden, end.clip(0, size), end) / size for end in (low, high))
     # Noisy counts miss the size, and that error is shared among them.
     excess = (low.sum(axis=1, keepdims=True) - 1) * ~hidden.any(axis=1, keepdims=True)
-    if noise_variance:
+    if noise:
         low, high = (end - excess / len(classes) for end in (low, high))
         counted = published.sum(axis=1, keepdims=True)
         times = np.where(published, 1 - (counted == len(classes)) / len(classes), counted)
-        rest["added"] = noise_variance * np.maximum(times, 0.5) / size**2
+        rest["added"] = noise.variance * np.maximum(times, 0.5) / size**2
+        rest["laplace"] = noise.kind == "laplace" and counted.max() == 1  # a sum of them is not
     else:
         low, high = (end / (1 + excess) for end in (low, high))  # shares that were rounded
     if not (low < high).any():

@@ -15,7 +15,7 @@ from llpbench.bags import Bags
 from llpbench.features.bins import Binner
 from llpbench.features.schema import Schema
 from llpbench.likelihood.noise import Noise
-from llpbench.methods.auto import evidence
+from llpbench.methods.auto import evidence, problem
 from llpbench.methods.auto.basis import Basis
 from llpbench.methods.trees.boosting import Trees
 
@@ -97,7 +97,7 @@ def test_the_evidence_finds_the_column_that_matters(fitted):
 
 def test_spare_bags_are_left_out(fitted, monkeypatch):
     basis, codes, bags = fitted
-    monkeypatch.setattr(evidence, "MOST_ENTRIES", 10_000)
+    monkeypatch.setattr(problem, "MOST_ENTRIES", 10_000)
     weights = evidence.fit_counts(basis.design, codes, bags, np.arange(300) % 3).weights
     assert (
         np.corrcoef(evidence.logits(basis.design, codes, weights)[:, 0], bags.X["x0"])[0, 1] > 0.9
@@ -108,7 +108,7 @@ def test_spare_bags_are_left_out(fitted, monkeypatch):
 def test_noise_moments_match_simulation(size, p, scale):
     random = np.random.default_rng(0)
     seen = (random.binomial(size, p, 200_000) + random.laplace(0, scale, 200_000)).clip(0, size)
-    mean, variance, _ = Noise(0, scale).moments(size, size * p, size * p * (1 - p))
+    mean, variance, _ = Noise(0, scale).if_clipped(size, size * p, size * p * (1 - p))
     assert mean == pytest.approx(seen.mean(), abs=0.05)
     assert variance == pytest.approx(seen.var(), rel=0.15)
 

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
 from llpbench import InputError
-from llpbench.datasets.bagging import Bagging
+from llpbench.datasets.bagging import BaggingSpec
 from llpbench.datasets.catalogue import catalogue, find_local
 from llpbench.datasets.source import Source, load
 from llpbench.features import encoder
@@ -70,17 +70,43 @@ def test_rare_levels_of_a_column_with_very_many_are_dropped():
 def test_bagging_schemes():
     table = pd.DataFrame({"a": ["x", None, "x", None, "y", "x"], "b": [1, 1, 1, 1, 1, 2]})
     X = np.array([[0.0], [0.1], [5], [5.1], [9], [9.1]])
-    assert_array_equal(Bagging("feature", ("a",)).assign(table, X, 0), [0, 1, 0, 1, 2, 0])
-    assert_array_equal(Bagging("feature", ("a", "b")).assign(table, X, 0), [0, 1, 0, 1, 2, 3])
-    assert_array_equal(Bagging("kmeans", number=3).assign(table, X, 0), [0, 0, 1, 1, 2, 2])
-    assert_array_equal(np.bincount(Bagging("random", number=4).assign(table, X, 0)), [4, 2])
+
+    def bags_of(**spec):
+        (bagging,) = BaggingSpec(**spec).expand()
+        return [one.index.tolist() for one in bagging.publish(table, X, np.arange(6) % 2, 2, 0)]
+
+    assert bags_of(scheme="feature", column="a") == [[0, 1, 0, 1, 2, 0]]
+    assert bags_of(scheme="feature", column=[["a", "b"]]) == [[0, 1, 0, 1, 2, 3]]
+    assert bags_of(scheme="kmeans", bags=3) == [[0, 0, 1, 1, 2, 2]]
+    assert_array_equal(np.bincount(*bags_of(scheme="random", size=4)), [4, 2])
+    each = [[0, 1, 0, 1, 2, 0], [0, 0, 0, 0, 0, 1]]
+    assert bags_of(scheme="tables", each="column") == each
+    assert bags_of(scheme="tables", column=["a", "b"]) == each
+    assert bags_of(scheme="tables", each="pair") == [[0, 1, 0, 1, 2, 3]]
 
 
-def test_noise_on_the_counts_is_laplace_of_the_given_scale():
-    bags, labels = np.arange(200_000) // 100, np.arange(200_000) % 2
-    shares = Bagging("random", number=100, noise=3).proportions(bags, labels, 2, 0)
-    assert np.abs(100 * shares[:, 1] - 50).mean() == pytest.approx(3, rel=0.1)
-    assert_allclose(shares.sum(axis=1), 1)
+def published(rate, **spec):
+    (bagging,) = BaggingSpec(scheme="random", size=100, **spec).expand()
+    labels = (np.random.default_rng(0).random(200_000) < rate).astype(int)
+    (totals,) = bagging.publish(None, labels, labels, 2, 0)
+    return totals, np.bincount(totals.index, labels)
+
+
+@pytest.mark.parametrize(("noise", "size"), [(3, 3), ("laplace:3", 3), ("gaussian:3", 2.39)])
+def test_noise_on_the_counts_has_the_given_scale(noise, size):
+    totals, truth = published(0.5, noise=noise)
+    assert np.abs(totals.counts[:, 1] - truth).mean() == pytest.approx(size, rel=0.05)
+    assert_allclose(totals.proportions.sum(axis=1), 1)
+    assert (published(0.01, noise=noise)[0].proportions.min() < 0) == (noise != 3)
+
+
+def test_suppression_leaves_nothing_of_a_small_count():
+    totals, truth = published(0.04, suppress=5)
+    small = truth < 5
+    assert_allclose(totals.counts[~small, 1], truth[~small])
+    for known in totals.low, totals.high, totals.proportions:
+        assert np.ptp(known[small], axis=0).max() == 0
+    assert_allclose([totals.low[small][0], totals.high[small][0]], [[0.96, 0], [1, 0.04]])
 
 
 def test_images_in_a_folder_and_in_an_archive(tmp_path):

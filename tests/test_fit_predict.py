@@ -94,23 +94,25 @@ def test_other_forms_give_the_clean_files_model(form, people, cli):
 @pytest.mark.parametrize(
     ("lines", "message"),
     [
-        ("ward,count\na,1", "wards.csv has no bag 'b', which rows.csv names in row 4"),
-        ("ward,count\na,1\nB,2", "It does have 'B': ids must be spelt alike"),
-        ("ward,count\na,1\nb,2\nTotal,3", "row 4, bag 'Total': rows.csv has no rows in it"),
-        ("ward,count\na,1\nb,2\na,1", "row 4, bag 'a': it is listed twice"),
-        ("ward,count\na,1\nb,3", "row 3, bag 'b': 'count' is 3, but must be a whole number from 0"),
+        ("ward,count\na,1", "wards.csv has no bag 'b', which rows.csv names from row 4"),
+        ("ward,count\na,1\nb2,2", "It does have 'b2': ids must be spelt alike"),
+        ("ward,count\na,1\nb,2\na,0", "row 4, bag 'a': it is listed twice"),
+        ("ward,count\na,1\nb,3", "row 3, bag 'b': 'count' is 3, but rows.csv has 2 rows"),
         ("ward,count\na,0.5\nb,1", "row 2, bag 'a': 'count' is 0.5"),
-        ("ward,count,size\na,1,2\nb,2,9", "row 3, bag 'b': its size is 9, but rows.csv has 2 rows"),
+        ("ward,count\na,-1\nb,1", "row 2, bag 'a': 'count' is -1"),
+        ("ward,count\na,1x\nb,1", "row 2, column 'count': '1x' is not a number"),
+        ("ward,count\na,2-1\nb,1", "row 2, column 'count': '2-1' is no number and no range"),
+        ("ward,count,size\na,1,2\nb,9,3", "row 3, bag 'b': 'count' is 9, but its size is 3"),
         ("ward,count,proportion\na,1,0.5\nb,2,0.5", "bag 'b': `count` and `proportion` disagree"),
         ("ward,proportion\na,35\nb,1", "bag 'a': 'proportion' is 35, but must be from 0 to 1"),
-        ("ward,proportion\na,\nb,1", "row 2, bag 'a': 'proportion' is empty"),
+        ("ward,proportion\na,\nb,1", "row 2, bag 'a': 'proportion' holds no number"),
         ("ward,proportion\na,inf\nb,1", "row 2, column 'proportion': 'inf' is infinite"),
-        ("ward,proportion\na,half\nb,1", "row 2, column 'proportion': 'half' is not a number"),
+        ("ward,proportion\na,half\nb,1", "row 2, bag 'a': 'proportion' holds no number"),
         ("ward,x,y\na,0.5,0.5\nb,0.2,0.7", "bag 'b': the shares of 'x', 'y' sum to 0.9, not 1"),
-        ("ward,x,y\na,1,1\nb,2,1", "bag 'b': the counts of 'x', 'y' sum to 3, but rows.csv has 2"),
-        ("ward,count,no,yes\na,2,1,1\nb,1,0,2", "'no', 'yes' add up like classes"),
-        ("ward,proportion,no,yes\na,.5,.5,.5\nb,.5,0,1", "'no', 'yes' add up like classes"),
-        ("ward,share\na,0.5\nb,1", "needs a `proportion` column"),
+        ("ward,x,y\na,1,1\nb,2,1", "it is open what they mean"),
+        ("ward,count,no,yes\na,2,1,1\nb,1,0,2", "--classes no,yes"),
+        ("ward,proportion,no,yes\na,.5,.5,.5\nb,.5,0,1", "--classes no,yes"),
+        ("ward,share\na,0.5\nb,1", "give --count share"),
         ("area,count\na,1\nb,2", "wards.csv has no column 'ward'"),
         ("ward,count\na,1\nb,1", "wards.csv cannot support a model"),
         ("", "wards.csv is empty"),
@@ -141,10 +143,10 @@ def test_auto_is_told_of_noise_that_left_the_counts_whole(people):
 
 def test_noise_does_not_excuse_a_column_that_is_no_class(people, cli):
     _, wards, _ = people
-    wards[["ward"]].assign(yes=wards["count"], no=20 - wards["count"], all=20).to_csv(
+    wards[["ward"]].assign(yes=wards["count"], no=20 - wards["count"], all=25).to_csv(
         "wards.csv", index=False
     )
-    assert "the counts of 'all', 'no', 'yes' sum to 40" in cli(*FAST, "--noisy")[2]
+    assert "--classes yes,no" in cli(*FAST, "--noisy")[2]
 
 
 def test_a_sample_of_each_bag_cannot_be_conditioned_on(people, cli):

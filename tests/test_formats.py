@@ -42,7 +42,7 @@ def test_a_bare_auto_of_format_1_reads_ids_times_and_codes_as_it_did():
         llpbench.save(model, "copy")
 
 
-@pytest.mark.parametrize("name", ["auto", "MM", "rescaled"])
+@pytest.mark.parametrize("name", ["auto", "MM", "rescaled", "TableMean"])
 def test_format_2_opens_and_names_no_private_class(name):
     path, rows = NEWER / f"{name}.model", pd.read_csv(STORED / "rows.csv")
     rows = rows[["x", "z"]].fillna(0) * 1000 if name == "rescaled" else rows
@@ -57,6 +57,11 @@ def test_format_2_opens_and_names_no_private_class(name):
 
 def test_every_class_that_fit_can_save_has_a_stored_model():
     stored = {METHODS[name].estimator for name in EXPECTED}
+    stored |= {
+        METHODS[name].estimator
+        for name in pd.read_csv(NEWER / "probabilities.csv")
+        if name in METHODS
+    }
     assert stored == {one.estimator for one in METHODS.values() if not one.load().supervised}
 
 

@@ -25,7 +25,7 @@ class Counts:
 
     def __init__(self, matched: Matched, rows: Rows, layout: Layout) -> None:
         self.matched, self.rows, self.layout = matched, rows, layout
-        self.source, self.noisy = source_of(matched.lines), bool(layout.noise_variance)
+        self.source, self.noisy = source_of(matched.lines), bool(layout.added)
         self.bag = matched.bag.drop_duplicates()  # a bag's further lines are added to its first
         in_rows = np.bincount(matched.index, rows.weights)
         self.sizes = pd.Series(in_rows[self.bag], self.bag.index)

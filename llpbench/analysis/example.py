@@ -17,11 +17,13 @@ def write_example(folder: Path) -> list[Path]:
     voters = read_table(Source(name="senc_precincts").locate())
     voters = voters[voters.county.isin(COUNTIES)].astype(str).sample(frac=1, random_state=0)
     voters = voters.sort_values("precinct", kind="stable")  # the order says nothing about the party
-    counts = pd.crosstab(voters.precinct, voters.pop(TARGET))
+    party = voters.pop(TARGET)
+    counts, races = pd.crosstab(voters.precinct, party), pd.crosstab([voters.county, voters.race], party)
     voters.insert(0, "voter", range(1, len(voters) + 1))
     files = {
         folder / "voters.csv": voters.to_csv(index=False, lineterminator="\n"),
         folder / "precincts.csv": counts.to_csv(lineterminator="\n"),
+        folder / "races.csv": races.to_csv(lineterminator="\n"),
     }
     for path, text in files.items():
         if path.exists() and path.read_bytes() != text.encode():

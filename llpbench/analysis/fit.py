@@ -75,7 +75,7 @@ def fit_table(
     >>> fit_table(clicks, ["day", ["country", "device"]], [by_day, by_place], noise="laplace:10")
     """
     meaning, tables = Layout.among(layout), listed_tables(proportions)
-    learner = learner_of(method, seed, meaning.noisy and not meaning.noise)
+    learner = learner_of(method, seed, meaning.has_unknown_noise)
     table = as_table(rows() if callable(rows) else rows, "rows")
     del rows
     keys = listed_keys(bag, len(tables), table)

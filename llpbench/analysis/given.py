@@ -15,7 +15,6 @@ from llpbench.bags import Bags
 from llpbench.errors import InputError
 from llpbench.io.tables import column_key, source_of
 from llpbench.likelihood.conditioning import count_posteriors
-from llpbench.likelihood.linearised import noise_found
 
 
 def keys_of(model: TableModel, tables: Sequence[pd.DataFrame], bag: Names) -> list[list[Any]]:
@@ -42,7 +41,7 @@ def conditioned(
     layouts = [layout.over(model.layout or Layout(), [*table]) for table in tables]
     counted = np.ones(len(prior), bool) if rows.weights is None else rows.weights > 0
     totals, labels = read_tables(tables, keys, rows.without_nobody(), layouts)
-    noisy = bool(np.isnan(layouts[0].noise_variance))
+    noisy = layouts[0].has_unknown_noise
     for table, own in zip(tables, totals, strict=True):
         own.require_classes(model.classes)
         if not noisy and not own.could_be_whole:
@@ -52,9 +51,7 @@ def conditioned(
                 "--size for a sample, or --noisy."
             )
     bags, p = Bags.of_tables(None, totals, labels), prior[counted]
-    q = count_posteriors(
-        p, bags, None if bags.is_exact and not bags.others else noise_found(p, bags, noisy)
-    )
+    q = count_posteriors(p, bags, noisy)
     q[labels >= 0] = np.eye(q.shape[1])[labels[labels >= 0]]
     posterior = prior.copy()
     posterior[counted] = q

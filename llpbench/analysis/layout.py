@@ -43,12 +43,13 @@ class Layout:
 
     @property
     def added(self) -> AddedNoise | None:
-        return None if self.noise is None else AddedNoise.parse(self.noise)
+        if self.noise is not None:
+            return AddedNoise.parse(self.noise)
+        return AddedNoise("laplace", math.nan) if self.noisy else None
 
     @property
-    def noise_variance(self) -> float:
-        """NaN if it is not known."""
-        return self.added.variance if self.added else math.nan if self.noisy else 0.0
+    def has_unknown_noise(self) -> bool:
+        return self.noisy and self.noise is None
 
     @property
     def hidden_range(self) -> tuple[float, float] | None:

@@ -67,9 +67,7 @@ def meaning_of(
     single = [name for name in single if name in left]
     if single and len(single) == len(left):
         return Meaning(single, size or ROWS, True)
-    are_shares = (
-        len(left) > 1 and (values[left] % 1 > 0).any(axis=None) and not layout.noise_variance
-    )
+    are_shares = len(left) > 1 and (values[left] % 1 > 0).any(axis=None) and not layout.added
     are_shares = are_shares and values[left].max(axis=None) <= 1  # their sums are checked later
     if (
         not single
@@ -116,7 +114,7 @@ def _are_classes(values: pd.DataFrame, whole: pd.Series, layout: Layout) -> bool
         return bool(layout.long)
     if any(_equal(column, whole) for _, column in values.items()):
         return False
-    if layout.noise_variance:  # noise moves single sums, but not the typical one
+    if layout.added:  # noise moves single sums, but not the typical one
         gaps = (values.sum(axis=1, skipna=False) - whole).dropna()
         return _adds_up(values, whole) or abs(gaps.mean()) < 3 * gaps.sem()
     return _adds_up(values, whole, NEARLY / 5) or _is_turnout(values.dropna(), whole, layout)

@@ -58,7 +58,9 @@ def _require_plausible(counts: Counts, shown: pd.DataFrame) -> None:
 def _noise_explains(excess: pd.Series, added: AddedNoise | None, terms: int) -> bool:
     """Counts that pass one end of their range by `excess`, and have that many `terms` of noise."""
     n = len(excess)
-    if added is None:  # at any scale, noise is as often negative as positive
+    if added is None or np.isnan(
+        added.scale
+    ):  # at any scale, noise is as often negative as positive
         too_many = (excess > 0).sum() > n / 2 + 1.5 * np.sqrt(n)
         return not (too_many or (n > 5 and excess.mean() > 4 * excess.sem()))
     reach = np.sqrt(terms) * added.reach(IMPLAUSIBLE / n)

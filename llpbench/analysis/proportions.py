@@ -126,7 +126,7 @@ def _totals(counts: Counts, has_remainder: bool) -> Totals:
         high,
         sizes,
         np.array(classes, int if counts.is_single else object),
-        counts.layout.noise_variance,
+        counts.layout.added,
         weights=rows.relative_weights,
         survey=rows.survey,
         population=sizes if sampled or rows.survey else None,

@@ -188,7 +188,7 @@ def predict(
 
 
 def example(folder: Annotated[Path, Argument()] = Path()) -> None:
-    """Write the tutorial's two files: voters, and each precinct's count of each party."""
+    """Write the tutorial's files: voters, and two tables of their parties' totals."""
     from llpbench.analysis.example import write_example
 
     for path in write_example(folder):

@@ -190,7 +190,9 @@ class Bagging:
         low, high = np.where(hidden, 0, counts), np.where(hidden, self.suppress - 1, counts)
         if classes == 2 and (stated or self.suppress):
             low[:, 0], high[:, 0] = -np.inf, np.inf
-        return totals_of_counts(bags, low, high, sizes, np.arange(classes), noise.variance * stated)
+        return totals_of_counts(
+            bags, low, high, sizes, np.arange(classes), noise if stated else None
+        )
 
 
 def _coarsened(column: pd.Series) -> Array:

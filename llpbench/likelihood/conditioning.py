@@ -15,26 +15,24 @@ from llpbench.arrays import Array
 from llpbench.errors import InputError
 from llpbench.jit import FLOAT, INT, compiled, reads, writes
 from llpbench.likelihood.link import FLOOR, weights_of
-from llpbench.likelihood.noise import Noise
 from llpbench.likelihood.tilt import posteriors
 
 # The exact solver visits prod_c (k_c + 1) states; this covers every two-class bag of 126 rows.
 MOST_STATES = 4096
 
 
-def count_posteriors(prior: Array, bags: Totals, noise: Noise | None = None) -> Array:
+def count_posteriors(prior: Array, bags: Totals, noisy: bool = False) -> Array:
     """(m, K) posteriors from any model's (m, K) probabilities. Each bag's sum to its counts, unless
-    those have `noise` or are otherwise inexact: they then pull the rows only part of the way."""
+    those are `noisy` or otherwise inexact: they then pull the rows only part of the way."""
     p = np.asarray(prior, dtype=float)
     shape = len(bags.index), len(bags.classes)
     if p.shape != shape:
         raise InputError(f"The probabilities must have the shape {shape}, not {p.shape}.")
     if not ((p >= 0).all() and np.allclose(p.sum(axis=1), 1, atol=1e-4)):
         raise InputError("Each row's probabilities must be non-negative and sum to 1.")
-    noise = noise or Noise()
-    if bags.is_exact and len(bags.tables) == 1 and noise.scale == 0:
+    if bags.is_exact and len(bags.tables) == 1 and not noisy:
         return condition(p, bags)[0]
-    return posteriors(p, bags.tables, noise)
+    return posteriors(p, bags.tables, None if noisy else 0)
 
 
 def condition(p: Array, bags: Totals, most_states: int = MOST_STATES) -> tuple[Array, Array]:

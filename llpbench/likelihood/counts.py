@@ -48,7 +48,7 @@ class CountLikelihood:
 
     def linearise_at(self, p: Array) -> None:
         """Fix the ranges' pulls and the variances that `approximate` works with."""
-        self._tilt.aim(p, self.noise, effects_are_noise=True)
+        self._tilt.aim(p, [self.noise] * len(self.totals.tables), effects_are_noise=True)
 
     def approximate(self, p: Array) -> tuple[float, Array]:
         """The same as `exact`, of any tables."""

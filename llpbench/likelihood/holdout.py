@@ -11,15 +11,13 @@ from llpbench.aggregates import Totals
 from llpbench.arrays import Array
 from llpbench.bags import Bags
 from llpbench.likelihood.link import base_logits, moments, probabilities
-from llpbench.likelihood.noise import Noise
 from llpbench.likelihood.tilt import posteriors
 
 
 def implied_labels(totals: Totals) -> Array:
     """(m, K): the most even probabilities that agree with every table. They use no feature."""
     overall = probabilities(base_logits(totals)[None])
-    noise = Noise(effect=1.0)  # without a model, bags may differ by any amount
-    return posteriors(np.repeat(overall, len(totals.index), axis=0), totals.tables, noise)
+    return posteriors(np.repeat(overall, len(totals.index), axis=0), totals.tables)
 
 
 class Holdout:

@@ -12,7 +12,7 @@ from llpbench.likelihood.noise import ALL, Noise, Reported
 
 LEAST_INFORMATION = 1e-12  # of a range, beside 1 for an exact count
 EFFECTS = 0.0, 0.01, 0.03, 0.1, 0.3, 1.0
-CLEARLY = 15  # in chi-squared: what an effect must gain to be found at all
+CLEARLY = 12  # in chi-squared: what an effect must gain to be found at all
 
 
 class Linearised(NamedTuple):
@@ -29,10 +29,18 @@ class Linearised(NamedTuple):
         """About the sums mu of the rows' probabilities p, and v of p (1 - p).
 
         A range stands as the one normal observation that has the same pull on mu, and the same
-        information about it.
+        information about it. So, for its pull, does a count with Laplace noise.
         """
         reported = noise.reported(totals, mu, v, classes)
         residual, variance = totals.counts[:, classes] - reported.mean, reported.variance.copy()
+        if totals.laplace and totals.added is not None:
+            added = totals.added[:, classes] * totals.sizes[:, None] ** 2
+            at = (
+                added > 0
+                if totals.low is None
+                else (added > 0) & (totals.low == totals.high)[:, classes]
+            )
+            variance[at] = _under_laplace(residual[at], (variance - added)[at], added[at])
         if totals.low is not None and totals.high is not None:
             low, high = totals.low[:, classes], totals.high[:, classes]
             # A range that ends at 4 holds what rounds to 4. One that starts at 0 holds all below.
@@ -51,9 +59,9 @@ class Linearised(NamedTuple):
         return self.residual * self.reported.slope / self.variance
 
 
-def noise_found(p: Array, totals: Totals, noisy: bool) -> Noise:
+def noise_found(p: Array, totals: Totals, scale: float | None = 0) -> Noise:
     """The likeliest effect in a table, given its rows' (m, K) probabilities; and the likeliest
-    scale too, if it is `noisy`."""
+    scale of its noise too, if that is None."""
     mu, v = moments(p, totals)
 
     def misfit(noise: Noise) -> float:
@@ -62,8 +70,18 @@ def noise_found(p: Array, totals: Totals, noisy: bool) -> Noise:
         deviance = (residual**2 / variance + np.log(variance))[totals.covered].mean(axis=1).sum()
         return float(deviance + CLEARLY * (noise.effect > 0))
 
-    scales = np.geomspace(0.1, totals.denominators.max() + 1, 20).tolist() if noisy else [0.0]
-    return min((Noise(effect, scale) for effect in EFFECTS for scale in scales), key=misfit)
+    scales = np.geomspace(0.1, totals.denominators.max() + 1, 20) if scale is None else [scale]
+    return min((Noise(effect, float(one)) for effect in EFFECTS for one in scales), key=misfit)
+
+
+def _under_laplace(residual: Array, normal: Array, added: Array) -> Array:
+    """The variance at which a normal error would pull as hard as this one does, whose two parts
+    have the given variances. Laplace noise is often near 0, so it hides only half as much."""
+    sd, scale = np.sqrt(normal.clip(1e-9 * added)), np.sqrt(added / 2)
+    size = np.maximum(np.abs(residual), 1e-3 * sd)
+    odds = log_ndtr(size / sd - sd / scale) - log_ndtr(-size / sd - sd / scale) - 2 * size / scale
+    mixed = np.maximum(size * scale / np.tanh(odds / 2).clip(1e-12), normal)
+    return np.where(sd < 30 * scale, mixed, normal + added)  # beyond that, rounding would decide
 
 
 def _within(low: Array, high: Array) -> tuple[Array, Array]:

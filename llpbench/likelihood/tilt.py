@@ -16,7 +16,7 @@ import numpy as np
 from llpbench.aggregates import Totals
 from llpbench.arrays import Array
 from llpbench.jit import FLOAT, INT, compiled, reads, writes
-from llpbench.likelihood.linearised import Linearised
+from llpbench.likelihood.linearised import Linearised, noise_found
 from llpbench.likelihood.link import FLOOR, moments, weights_of
 from llpbench.likelihood.noise import Noise, sampling
 
@@ -34,11 +34,11 @@ class Tilt:
         self._free_share = 1 - 1 / len(tables[0].classes)  # of K counts, K - 1 are free
         self.scale = 1.0
 
-    def aim(self, p: Array, noise: Noise, effects_are_noise: bool) -> None:
+    def aim(self, p: Array, noises: Sequence[Noise], effects_are_noise: bool) -> None:
         """Set each count and its slack, as they are near these probabilities. A bag's unexplained
         effect is noise to a model's fit, but does belong to the bag's rows."""
         self._counts, self._slacks, scales = [], [], []
-        for table in self.tables:
+        for table, noise in zip(self.tables, noises, strict=True):
             mu, v = moments(p, table)
             residual, variance, reported = Linearised.of(table, mu, v, noise)
             variance, v = variance / reported.slope**2, v + FLOOR
@@ -96,10 +96,15 @@ class Tilt:
         return sums
 
 
-def posteriors(p: Array, tables: Sequence[Totals], noise: Noise) -> Array:
-    """(m, K): what the rows' classes are likely to be, given all the counts."""
+def posteriors(p: Array, tables: Sequence[Totals], scale: float | None = 0) -> Array:
+    """(m, K): what the rows' classes are likely to be, given all the counts. `scale` is that of any
+    noise that the tables do not state, or None if it has to be found.
+
+    An inexact table pulls harder if its bags clearly differ in ways that p does not show.
+    """
+    noises = [Noise() if t.is_exact and scale == 0 else noise_found(p, t, scale) for t in tables]
     tilt = Tilt(tables)
-    tilt.aim(p, noise, effects_are_noise=False)
+    tilt.aim(p, noises, effects_are_noise=False)
     return tilt(p)
 
 

@@ -189,14 +189,13 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
         """(m, K) posteriors of rows whose bags' proportions are known. X must hold whole bags.
         Counts are taken to be noisy if the model is `noisy`, or they are far from whole."""
         from llpbench.likelihood.conditioning import count_posteriors
-        from llpbench.likelihood.linearised import noise_found
 
         require_paired(X, bags)
         prior = self.predict_proba(X)
         given = Bags.build(prior, bags, proportions)
         given.require_classes(self.classes_)
         noisy = getattr(self, "noisy", False) or not given.could_be_whole
-        return count_posteriors(prior, given, noise_found(prior, given, noisy) if noisy else None)
+        return count_posteriors(prior, given, noisy)
 
     def predict(self, X: Matrix) -> Array:
         scores = self.decision_function(X)

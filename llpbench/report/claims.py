@@ -186,6 +186,8 @@ def _in_words(claim: Claim, method: str, metric: str, unit: int) -> str:
     points = f"{unit * claim.tolerance:g}"
     if claim.must == "be within":
         rule = f"be within {points} of {against}"
+    elif claim.tolerance < 0:
+        rule = f"be at least {points[1:]} {'above' if 'below' in claim.must else 'below'} {against}"
     else:
         rule = f"{claim.must} {against}" + (f" by more than {points}" if claim.tolerance else "")
     scope = "".join(

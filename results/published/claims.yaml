@@ -1,4 +1,4 @@
-# What `llpbench check` tests. Scores and tolerances run from 0 to 1.
+# What `llpbench check` tests. Scores and tolerances run from 0 to 1; a negative one is a lead.
 #   runs, methods, but, datasets, baggings: shell-style patterns; each method is judged on its own
 #   over:    each cell | 9 cells in 10 | mean | mean distance (the mean absolute difference)
 #   must:    be within | not be below | not be above
@@ -206,6 +206,24 @@
   against: MM
   reason: Noise must not cost auto its lead over the simplest baseline.
 
+- runs: many_tables
+  methods: auto
+  baggings: tables:each column
+  over: mean
+  must: not be below
+  against: Oracle
+  tolerance: -0.005
+  reason: A table for each column holds all that logistic regression learns, and auto has curves too.
+
+- runs: many_tables
+  methods: auto
+  baggings: tables:each pair
+  over: mean
+  must: not be below
+  against: OracleBoost
+  tolerance: 0.01
+  reason: Tables of pairs hold most of what boosted trees learn from the labels.
+
 - runs: quickstart
   methods: Oracle
   over: each cell
@@ -215,7 +233,7 @@
   reason: Patrini et al.'s Oracle has 90.5 on adult.
 
 - runs: "*"
-  but: &discrete [AMM*, "*-pSVM*", InvCal*, auto, "*Boost", Count*, PropMatch]
+  but: &discrete [AMM*, "*-pSVM*", InvCal*, auto, TableMean, "*Boost", Count*, PropMatch]
   over: mean distance
   must: be within
   against: reference

@@ -10,7 +10,7 @@ share h and the noise.
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -71,7 +71,7 @@ def fit_counts(
     if len(problem.others) < len(bags.others):
         # Too many to be solved together, so all of them are heard through the rows' posteriors.
         start = probabilities(class_logits(design, codes, fit.weights))
-        rows = bags.row_by_row(posteriors(start, bags.tables, replace(fit.noise, effect=1.0)))
+        rows = bags.row_by_row(posteriors(start, bags.tables, fit.noise.scale))
         no_folds = np.full(len(codes), -1)
         weights = _fitted(Problem(design, codes, rows, ()), no_folds, 0.0).weights
         fit = Fit(weights, fit.fold_weights + weights - fit.weights, fit.noise)
@@ -85,7 +85,7 @@ def _fitted(problem: Problem, fold: Array, scale: float) -> Fit:
     if uneven < 0.5 and scale == 0:
         overall = np.tile(probabilities(base_logits(bags)[None]), (len(codes), 1))
         # Bags may be alike in every column and yet differ, as campaigns do. Those are not random.
-        if (effect := noise_found(overall, bags, noisy=False).effect) > median.effect:
+        if (effect := noise_found(overall, bags).effect) > median.effect:
             median.effect, uneven, caution = effect, 1.0, CAUTION
     prior = np.r_[caution * np.array(IF_RANDOM)[design.kind] ** (1 - uneven), INTERCEPT_VARIANCE]
     h, g = np.zeros(effects.shape[1]), np.zeros(2)  # of the prior, and of the noise

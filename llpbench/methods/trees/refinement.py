@@ -29,7 +29,7 @@ def refine(
 
     bags, first, _ = merged(bags, start)
     start, outputs = start[first], start.shape[1]
-    labels = posteriors(probabilities(start), bags.tables, noise)[:, -outputs:]
+    labels = posteriors(probabilities(start), bags.tables, noise.scale)[:, -outputs:]
 
     def objective(scores: Array, _: Any) -> tuple[Array, Array]:
         p = probabilities(start + scores.reshape(start.shape))[:, -outputs:]
