@@ -99,7 +99,7 @@ def test_other_forms_give_the_clean_files_model(form, people, cli):
         ("ward,count\na,1\nb,2\na,0", "row 4, bag 'a': it is listed twice"),
         ("ward,count\na,1\nb,3", "row 3, bag 'b': 'count' is 3, but rows.csv has 2 rows"),
         ("ward,count\na,0.5\nb,1", "row 2, bag 'a': 'count' is 0.5"),
-        ("ward,count\na,-1\nb,1", "row 2, bag 'a': 'count' is -1"),
+        ("ward,count\na,-2\nb,1", "row 2, bag 'a': 'count' is -2"),
         ("ward,count\na,1x\nb,1", "row 2, column 'count': '1x' is not a number"),
         ("ward,count\na,2-1\nb,1", "row 2, column 'count': '2-1' is no number and no range"),
         ("ward,count,size\na,1,2\nb,9,3", "row 3, bag 'b': 'count' is 9, but its size is 3"),

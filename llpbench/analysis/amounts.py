@@ -9,6 +9,7 @@ import pandas as pd
 
 from llpbench.features.cells import CellReader
 from llpbench.features.spellings import named
+from llpbench.io.tables import column_key
 
 _NUMBER = r"[\d.,]*\d ?%?"
 _RANGE = (
@@ -16,6 +17,14 @@ _RANGE = (
     r"|(?P<over>>|over)|(?P<least>>=|≥)"
     rf"|(?P<from>{_NUMBER}) ?(?:[-–]|to)) ?(?P<end>{_NUMBER})$"
 )
+
+
+_CODE = r"-(1|9+)(\.0)?"  # as surveys mark a hidden count
+_RESPELT = {
+    r"^(?:[nN] ?)?([<>≤≥][^*(]*?) *(?:\*+|\(.*\))?$": r"\1",
+    r"(?i)^(\d+) or (?:fewer|less)$": r"<=\1",
+    r"(?i)^(\d+)(?:\+| or more)$": r">=\1",
+}
 
 
 class Amounts(NamedTuple):
@@ -31,12 +40,17 @@ class Amounts(NamedTuple):
         return self.low.where(self.low == self.high)
 
     @classmethod
-    def read(cls, cells: pd.Series, reader: CellReader, whole: bool) -> Amounts:
-        """If they are likely to be `whole`, that settles what 1,230 means."""
+    def read(cls, cells: pd.Series, reader: CellReader, noisy: bool) -> Amounts:
+        text = named(cells).str.strip()
+        if not noisy and (codes := text[text.str.fullmatch(_CODE)]).nunique() == 1:
+            cells = text = text.drop(codes.index).reindex(text.index, fill_value="*")
         if pd.api.types.is_numeric_dtype(cells):
             values = pd.Series(reader.numbers(cells), cells.index)
             return cls(values, values, False)
-        text = named(cells).str.strip()
+        # That counts are whole settles what 1,230 means. With noise, only a CSV's quotes do.
+        grouped = reader.separator == "," and text.str.contains(",").any()
+        whole = (grouped or not noisy) and column_key(cells.name) != "proportion"
+        text = _plainly(text)
         stated = text[text.str.match(_RANGE)].str.extract(_RANGE).reindex(text.index)
         shown = text.where(text.str.contains(r"\d|(?i:^inf)"))
         low, high = (
@@ -53,10 +67,16 @@ class Amounts(NamedTuple):
         return cls(low, high, are_shares)
 
 
+def _plainly(text: pd.Series) -> pd.Series:
+    for pattern, plain in _RESPELT.items():
+        text = text.str.replace(pattern, plain, regex=True)
+    return text
+
+
 def holds_amounts(cells: pd.Series, reader: CellReader) -> bool:
     """Or else names, dates or notes."""
     text = named(cells).str.strip()
     parsed = reader.parse(cells)
     numbers = pd.notna(parsed.any_values) & (parsed.kind == "number") if parsed else False
-    amounts = (numbers | text.str.match(_RANGE)) & (not parsed or parsed.kind != "date")
+    amounts = (numbers | _plainly(text).str.match(_RANGE)) & (not parsed or parsed.kind != "date")
     return bool(amounts.any() and amounts.sum() >= text[~amounts & (text != "")].nunique())

@@ -1,5 +1,6 @@
 """A totals file's lines as counts, whether it gave counts, shares or percentages."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,10 @@ from llpbench.io.tables import column_key, source_of
 from llpbench.keyed import ROUNDING
 
 NOISY = " If the counts have noise added, give --noise, or --noisy if its scale is not known."
+FAR_MORE = 100  # than its sample, is a population of which nothing is known
+_PER = re.compile(r"per[ _]?(10[0, ]*)(k?)")
+_PERCENT = re.compile(r"(?i)percent|(?<![a-z])pct(?![a-z])")
+_RATE = re.compile(r"(?i)(?<![a-z])(rate|ratio|share|prevalence|incidence|[cv][tv]r)(?![a-z])")
 
 
 class Counts:
@@ -33,14 +38,12 @@ class Counts:
         lines, self._reader = matched.lines, CellReader(matched.lines)
         amounts = {n: self._read(n) for n in lines if holds_amounts(lines[n], self._reader)}
         values = pd.DataFrame({name: one.exact for name, one in amounts.items()}, self.bag.index)
-        classes, self.size, self.is_single = meaning_of(
-            values, [*lines], self.sizes, layout, self.source
-        )
+        classes, self.size, self.is_single = meaning_of(values, matched, self.sizes, layout)
         if self.size not in (ROWS, SUM) or self.size in amounts:
             self.sizes = self._read(self.size).exact
             matched.require(~(self.sizes < 0), f"{self.size!r} is negative. Correct it.")
         unused = [name for name in amounts if name not in (*classes, self.size)]
-        if unused and (layout.count or layout.classes):
+        if unused and (layout.count or layout.classes or matched.beside):
             say(f"{self.source}: {quoted(unused, 9)} {'are' if unused[1:] else 'is'} not used.")
         self._count({name: amounts.get(name) or self._read(name) for name in classes})
 
@@ -49,12 +52,15 @@ class Counts:
         return quoted(self.matched.ids[self.bag[which.index[which]]])
 
     def _read(self, name: Any) -> Amounts:
-        whole = not self.noisy and column_key(name) != "proportion"
-        one = Amounts.read(self.matched.lines[name], self._reader, whole)
-        if len(self.bag) == len(self.matched.bag):
+        cells, bag = self.matched.lines[name], self.matched.bag
+        one = Amounts.read(cells, self._reader, self.noisy)
+        if len(self.bag) == len(bag):
             return one
-        ends = (end.groupby(self.matched.bag).transform("sum", skipna=False) for end in one[:2])
-        low, high = (end[self.bag.index] for end in ends)
+        # What each of a bag's lines repeats, such as its size, is not added up.
+        how = "first" if (cells.groupby(bag).nunique() <= 1).all() else "sum"
+        low, high = (
+            end.groupby(bag).transform(how, skipna=False)[self.bag.index] for end in one[:2]
+        )
         return Amounts(low, high, one.are_shares)
 
     def _count(self, chosen: dict[Any, Amounts]) -> None:
@@ -64,19 +70,47 @@ class Counts:
             self.matched.require(agree, "`count` and `proportion` disagree. Keep one.")
             chosen.popitem()
         low, high = (pd.DataFrame({n: one[end] for n, one in chosen.items()}) for end in (0, 1))
+        self.are_shares = any(one.are_shares for one in chosen.values())
         if len(chosen) > 1 and are_percentages(low, self.sizes):
             say(f"{self.source}: {quoted(chosen, 9)} add up to 100, so they are percentages.")
             low, high = low / 100, high / 100
-        self.are_shares = any(one.are_shares for one in chosen.values()) or self._are_shares(low)
+        elif not self.are_shares and (unit := self._unit_in_the_names(low)):
+            low, high, self.are_shares = low / unit, high / unit, True
+        self.are_shares |= self._are_shares(low)
         if self.are_shares:
             self._require_shares(low)
+            if self.rows.are_relative and self.size == ROWS:
+                self.sizes = self.sizes * FAR_MORE
             low, high = low.mul(self.sizes, axis=0), high.mul(self.sizes, axis=0)
+        elif self.rows.are_relative and self.size == ROWS:
+            raise InputError(
+                f"The weights of {self.rows.source} average about 1, so they do not tell how many "
+                f"{self.source} has counted. Give --size COLUMN or --size sum."
+            )
         elif self.size == SUM or self._classes_correct_the_survey(low):
             if len(chosen) == 1:
                 raise InputError("--size sum needs a column for each class.")
             middle = ((low + high) / 2).fillna(np.mean(self.layout.hidden_range or np.nan))
             self.sizes, self.size = middle.sum(axis=1, skipna=False), SUM
         self.low, self.high = low, high
+
+    def _unit_in_the_names(self, values: pd.DataFrame) -> float:
+        """What the columns are out of, if their names say so; or else 0."""
+        names = [*map(column_key, values)]
+        if all(map(_PER.search, names)):
+            digits, thousands = _PER.findall(names[0])[0]
+            return float(re.sub(r"\D", "", digits)) * (1000 if thousands else 1)
+        large = values.max(axis=None) > 1
+        if all("%" in name or (large and _PERCENT.search(name)) for name in names):
+            return 100
+        for name in filter(_RATE.search if large else _PERCENT.search, map(str, values)):
+            if large or len(names) == 1:
+                raise InputError(
+                    f"{self.source}: it is open what {name!r} is out of. Write its cells as in "
+                    "35%, or rename it: to `count`, to `proportion` for shares from 0 to 1, or as "
+                    "in `cases per 1000`."
+                )
+        return 0
 
     def _are_shares(self, values: pd.DataFrame) -> bool:
         if self.is_single and (name := column_key(values.columns[0])) in ("count", "proportion"):
@@ -88,7 +122,7 @@ class Counts:
 
     def _classes_correct_the_survey(self, counts: pd.DataFrame) -> bool:
         """A survey's weights only estimate the sizes, which the classes then add up to."""
-        near = 0.8 < counts.sum(axis=None) / self.sizes.sum() < 1.25
+        near = 0.97 < counts.sum(axis=None) / self.sizes.sum() < 1.25
         return self.rows.survey and self.size == ROWS and counts.shape[1] > 1 and near
 
     def _require_shares(self, shares: pd.DataFrame) -> None:

@@ -18,7 +18,10 @@ def write_example(folder: Path) -> list[Path]:
     voters = voters[voters.county.isin(COUNTIES)].astype(str).sample(frac=1, random_state=0)
     voters = voters.sort_values("precinct", kind="stable")  # the order says nothing about the party
     party = voters.pop(TARGET)
-    counts, races = pd.crosstab(voters.precinct, party), pd.crosstab([voters.county, voters.race], party)
+    counts, races = (
+        pd.crosstab(voters.precinct, party),
+        pd.crosstab([voters.county, voters.race], party),
+    )
     voters.insert(0, "voter", range(1, len(voters) + 1))
     files = {
         folder / "voters.csv": voters.to_csv(index=False, lineterminator="\n"),

@@ -33,7 +33,8 @@ def fit_files(
 ) -> tuple[TableModel, Trust]:
     """What `llpbench fit` does: `fit_table` on files, which share one text encoding."""
     tables = read_totals_files(proportions, encoding)
-    return fit_table(partial(read_table, Path(rows), encoding), bag, tables, **options)
+    totals = tables[0] if isinstance(proportions, str | Path) else tables
+    return fit_table(partial(read_table, Path(rows), encoding), bag, totals, **options)
 
 
 def fit_table(
@@ -78,16 +79,16 @@ def fit_table(
     learner = learner_of(method, seed, meaning.has_unknown_noise)
     table = as_table(rows() if callable(rows) else rows, "rows")
     del rows
-    keys = listed_keys(bag, len(tables), table)
+    keys = listed_keys(bag, proportions, [*table, *table.index.names])
     table = with_named_index(table, [*chain(*keys), id, weight, survey_weight, labels])
     found = partial(find_columns, [*table], where=source_of(table))
     keys = [found(key) for key in keys]
     id, weights, labels = (one and found([one])[0] for one in (id, weight or survey_weight, labels))
     key_columns = [*dict.fromkeys(chain(*keys))]
     kept = found([name for one in listed(keep) for name in split_names(one, table)])
-    aside = {id, weights, labels, *found(listed(drop)), *(keys[0] if len(keys) == 1 else ())}
+    aside = {*found(listed(drop)), *(keys[0] if len(keys) == 1 else ())} - {*kept}
     # One order for any order of the table's columns.
-    features = sorted({*table} - aside | {*kept}, key=column_key)
+    features = sorted({*table} - aside - {id, weights, labels}, key=column_key)
     numeric, categorical = ([*{*found(listed(n))} & {*features}] for n in (numeric, categorical))
 
     table, totals, known = _told(Rows(table, weight, survey_weight, labels), tables, keys, meaning)
@@ -133,8 +134,13 @@ def _told(
 ) -> tuple[pd.DataFrame, list[Totals], Array]:
     """The rows that anything is known of, their totals, and their known labels."""
     rows = rows.without_nobody()
-    table, (totals, labels) = rows.table, read_tables(tables, keys, rows, [layout] * len(tables))
+    table, (totals, labels) = (
+        rows.table,
+        read_tables(tables, keys, rows, layout.for_each([[*one] for one in tables])),
+    )
     told = reduce(np.logical_or, (one.covered[one.index] for one in totals), labels >= 0)
+    if not told.any():
+        raise NoSignalError("The totals say nothing about any bag. Check their ranges.")
     if not told.all():
         table, labels = table[told], labels[told]
         totals = [one.of_rows(np.flatnonzero(told)).unrounded() for one in totals]

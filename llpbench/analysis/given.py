@@ -20,7 +20,7 @@ from llpbench.likelihood.conditioning import count_posteriors
 def keys_of(model: TableModel, tables: Sequence[pd.DataFrame], bag: Names) -> list[list[Any]]:
     """Unless they are given, each table has the longest key of the fit whose columns it holds."""
     if bag:
-        return listed_keys(bag, len(tables), pd.concat([table.head(0) for table in tables]))
+        return listed_keys(bag, tables, [name for table in tables for name in table])
 
     def fit_of(table: pd.DataFrame, key: list[str]) -> int:
         present = {*map(column_key, [*table, *table.index.names])}
@@ -38,7 +38,9 @@ def conditioned(
     layout: Layout,
 ) -> Array:
     """(m, K) posteriors. What `fit` was told of its tables holds for these too."""
-    layouts = [layout.over(model.layout or Layout(), [*table]) for table in tables]
+    layouts = layout.for_each(columns := [[*table] for table in tables])
+    earlier = (model.layout or Layout()).for_each(columns)
+    layouts = [*map(Layout.over, layouts, earlier, columns)]
     counted = np.ones(len(prior), bool) if rows.weights is None else rows.weights > 0
     totals, labels = read_tables(tables, keys, rows.without_nobody(), layouts)
     noisy = layouts[0].has_unknown_noise

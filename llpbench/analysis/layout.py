@@ -44,7 +44,7 @@ class Layout:
     @property
     def added(self) -> AddedNoise | None:
         if self.noise is not None:
-            return AddedNoise.parse(self.noise)
+            return None if self.noise == "none" else AddedNoise.parse(self.noise)
         return AddedNoise("laplace", math.nan) if self.noisy else None
 
     @property
@@ -70,6 +70,18 @@ class Layout:
                 raise InputError(f"--where should be like office=Governor, not {one!r}.")
             wanted.setdefault(name, []).append(value)
         return wanted
+
+    def for_each(self, tables: Sequence[Collection[Any]]) -> list[Layout]:
+        """For tables with these columns. An option that names columns holds for those that have
+        them, and `count` may name one for each."""
+        counts = split_names(self.count or (), [name for own in tables for name in own])
+        each = []
+        for own in tables:
+            named = (name for name in counts if column_key(name) in map(column_key, own))
+            each.append(Layout().over(replace(self, count=next(named, self.count)), own))
+        options = "count", "classes", "long", "size", "where"
+        unused = any(getattr(self, o) and not any(getattr(one, o) for one in each) for o in options)
+        return [self] * len(tables) if unused else each  # so that reading them names the mistake
 
     def over(self, earlier: Layout, columns: Collection[Any]) -> Layout:
         """With what was said for an `earlier` table, as far as this one has its columns."""

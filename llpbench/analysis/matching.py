@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from llpbench.analysis.layout import Layout, split_names
+from llpbench.analysis.layout import Layout
 from llpbench.analysis.rows import Rows, key_levels, with_named_index
 from llpbench.arrays import Array
 from llpbench.console import say
@@ -31,12 +31,17 @@ class Matched:
     bag: pd.Series  # of each line
     index: Array  # (m,) the bag of each row. Not every bag has a line
     ids: pd.Index  # of the bags, as text
+    parts: pd.DataFrame  # the columns of --where, which may split a bag into several lines
+    beside: Sequence[Any] = ()  # columns of a long table that are no classes
 
     @classmethod
     def of(cls, table: pd.DataFrame, key: Sequence[Any], rows: Rows, layout: Layout) -> Matched:
         source, table = source_of(table), with_named_index(table, key)
-        table = _wanted(table if table.index.is_unique else table.reset_index(drop=True), layout)
+        table = table if table.index.is_unique else table.reset_index(drop=True)
         own = find_columns(table, key, source)
+        if layout.long and table[own].isna().any(axis=1).mean() > 0.4:
+            table[own] = table[own].ffill()  # merged cells name a bag on its first line only
+        table = _wanted(table, layout)
         if (repeated := table.astype("str").duplicated()).any():
             say(f"{source}: {repeated.sum():,} lines repeat others exactly, and count once.")
             table = table[~repeated]
@@ -55,7 +60,10 @@ class Matched:
         lines, spare = table.drop(columns=own), table[bag < 0]
         spare_ids = _joined([pd.Index(named(spare[name])) for name in own])
         found = pd.Series(bag, table.index)[bag >= 0]
-        self = cls(lines[bag >= 0], found, index, ids)
+        asked = table[bag >= 0][find_columns(table, layout.wanted_values, source)]
+        self = cls(
+            lines[bag >= 0].drop(columns=asked.columns, errors="ignore"), found, index, ids, asked
+        )
         self._require_most_rows(rows, spare_ids, source)
         # Totals, notes at the foot and empty units were never meant to have rows.
         counted = lines[bag < 0].astype("str").apply(lambda cells: cells.str.contains("[1-9]"))
@@ -78,8 +86,8 @@ class Matched:
             spelt = f" It does have {quoted(spare_ids.unique(), 3)}: ids must be spelt alike."
             raise InputError(
                 f"{absent}, which {rows.source} names from row {rows.table.index[lost.argmax()]}. "
-                f"That is {share:.0%} of the rows. Add the bags, or delete their rows."
-                + (spelt if len(spare_ids) else "")
+                f"That is {share:.0%} of the rows. Add the bags (with * for a count that is not "
+                "known), or delete their rows." + (spelt if len(spare_ids) else "")
             )
         say(f"{absent}, so it says nothing of their {lost.sum():,} rows.")
 
@@ -93,60 +101,19 @@ class Matched:
                 f"{complaint(wrong[0]) if callable(complaint) else complaint}{more}"
             )
 
-    def widened(self, layout: Layout) -> Matched:
-        """A long table, with a line for each bag and class, as one with a column for each class."""
-        source, names = source_of(self.lines), split_names(layout.long, self.lines)
-        if len(names) != 2:
-            raise InputError("--long needs two columns: that of the classes, then of the counts.")
-        of_class, of_count = find_columns(self.lines, names, source)
-        classes = named(self.lines[of_class]).str.strip()
-        self.require(classes != "", f"{of_class!r} is empty. Name the class.")
-        spelling = {loosely(name): name for name in classes.value_counts().index[::-1]}
-        classes = classes.map(lambda name: spelling[loosely(name)])
-        self.require_once(layout, classes, but=[of_class, of_count])
-
-        parts = [
-            self.lines[name] for name in find_columns(self.lines, layout.wanted_values, source)
-        ]
-        line = (
-            self.lines.index.to_series()
-            .groupby([self.bag, *parts], dropna=False)
-            .transform("first")
-        )
-        at = pd.MultiIndex.from_arrays([line, classes])
-        wide = (
-            named(self.lines[of_count])
-            .set_axis(at)
-            .unstack(fill_value="0")
-            .rename_axis(index=None, columns=None)
-        )
-        if layout.size in self.lines or (layout.size and layout.size not in ("sum", "rows", *wide)):
-            size = find_column([*wide, *self.lines], layout.size, source)
-            wide[size] = wide[size] if size in wide else self.lines[size]
-        wide.attrs = self.lines.attrs
-        return Matched(wide, self.bag[wide.index], self.index, self.ids)
-
-    def require_once(self, layout: Layout, *within: pd.Series, but: Sequence[Any] = ()) -> None:
+    def require_once(self, classes: pd.Series | None = None, but: Sequence[Any] = ()) -> None:
         """Lines that `--where` has asked for are added up. Any other repeat could be a mistake."""
-        asked = find_columns(self.lines, layout.wanted_values, source_of(self.lines))
-        identity = pd.concat([self.bag, *within, self.lines[asked]], axis=1, ignore_index=True)
+        identity = pd.concat([self.bag, classes, self.parts], axis=1, ignore_index=True)
         if not (again := identity.duplicated()).any():
             return
-        pair = self.lines[self.bag == self.bag[again.idxmax()]].drop(columns=[*but, *asked])
-        words = [
-            name
-            for name, cells in pair.items()
-            if cells.nunique() > 1 and not named(cells).str.contains(r"^[\d<]").all()
-        ]
+        # What tells the lines apart has few values, where a count has many.
+        own = self.lines[self.bag == self.bag[again.idxmax()]].drop(columns=[*but])
+        varied = self.lines[own.columns[own.nunique() > 1]].nunique()
         remedy = "Keep one line for each bag."
-        if words:
-            remedy = (
-                f"Choose lines with --where {words[0]}=VALUE; those that it names are added up."
-            )
-            if not layout.long:
-                remedy += (
-                    f" If {words[0]!r} names the classes, give --long {words[0]},COUNT_COLUMN."
-                )
+        for name in varied[varied <= len(own) * 2].nsmallest(1).index if again.mean() > 0.2 else ():
+            remedy = f"Choose lines with --where {name}=VALUE; those that it names are added up."
+            if classes is None:
+                remedy += f" If {name!r} names the classes, give --long {name},COUNT_COLUMN."
         self.require(~again, f"it is listed twice. {remedy}")
 
 

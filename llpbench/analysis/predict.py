@@ -10,7 +10,7 @@ import pandas as pd
 
 from llpbench.analysis.layout import Layout, Names, split_names
 from llpbench.analysis.model import TableModel
-from llpbench.analysis.rows import Rows, read_weights, with_named_index
+from llpbench.analysis.rows import Rows, is_called_weight, read_weights, with_named_index
 from llpbench.analysis.tables import listed_tables
 from llpbench.arrays import Array
 from llpbench.console import say
@@ -89,7 +89,9 @@ def _predictions(
     # New rows may lack the columns that only the fit has named.
     needed = [*filter(None, [id, weight, survey_weight]), *by, *chain(*keys)]
     optional = [*filter(None, [model.id_column, model.weight_column, model.label_column])]
-    scored = _scored(model, batches, needed, optional, extrapolate, has_ids=bool(by or id))
+    scored = _scored(
+        model, batches, needed, optional, extrapolate, bool(by or id), bool(by) and not weights
+    )
 
     if tables:  # a bag may be spread over the file, so this holds all the rows' probabilities
         parts, priors = zip(*scored, strict=True)
@@ -134,11 +136,15 @@ def _scored(
     optional: list[str],
     extrapolate: bool,
     has_ids: bool,
+    unweighted: bool,
 ) -> Iterator[Scored]:
     reading, held, first = Reading(model.schema, extrapolate), [], None
     for raw in batches:
         _require_no_total_row(raw)
         source = source_of(raw)
+        if first is None and unweighted:
+            for name in {*filter(is_called_weight, raw)} - {c.name for c in model.schema.columns}:
+                say(f"Each row counts once. If {name!r} is its weight, give --weight {name}.")
         wanted = [*find_columns(raw, needed, source), *(_if_present(raw, n) for n in optional)]
         carried = [*dict.fromkeys(name for name in wanted if name is not None)]
         held.append((raw[carried], model.of_typed(reading.typed(raw))))
@@ -191,11 +197,16 @@ def _rates(
         say(f"The rows have no column {weights!r}, so each counts once.")
     spelt = sums.index.to_frame(index=False)
     merged = [_one_spelling(model, spelt[name], sums.sum(axis=1).to_numpy()) for name in spelt]
-    sums = sums.reset_index(drop=True).groupby(merged).sum()
+    sums = sums.reset_index(drop=True).groupby(merged).sum().sort_index(key=_numbers_or_names)
     rows = sums.sum(axis=1).rename("rows")
     rates = _by_class(model, classes, "rate", sums.div(rows, axis=0).to_numpy())
     rows = rows.round().astype(int).reset_index(drop=True)
     return pd.concat([sums.index.to_frame(index=False), rows, rates], axis=1)
+
+
+def _numbers_or_names(names: pd.Index) -> pd.Index:
+    numbers = pd.to_numeric(names, errors="coerce")
+    return names if numbers.hasnans else numbers
 
 
 def _one_spelling(model: TableModel, names: pd.Series, rows: Array) -> pd.Series:

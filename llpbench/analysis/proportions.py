@@ -9,6 +9,7 @@ import pandas as pd
 from llpbench.aggregates import Totals
 from llpbench.analysis.counts import Counts
 from llpbench.analysis.layout import Layout
+from llpbench.analysis.long_tables import widened
 from llpbench.analysis.matching import Matched
 from llpbench.analysis.possible import require_possible
 from llpbench.analysis.rows import Rows
@@ -26,9 +27,9 @@ NOBODY_BY_CHANCE = 1e-4  # a line of zeros that is less likely than this has not
 def read_totals(table: pd.DataFrame, key: Sequence[Any], rows: Rows, layout: Layout) -> Totals:
     matched = Matched.of(table, key, rows, layout)
     if layout.long:
-        matched = matched.widened(layout)
+        matched = widened(matched, layout)
     else:
-        matched.require_once(layout)
+        matched.require_once()
     counts = Counts(matched, rows, layout)
     _forget_unreported(counts)
     require_possible(counts)

@@ -16,7 +16,10 @@ from llpbench.features.spellings import factorize, loosely
 from llpbench.io.tables import column_key, find_column, source_of
 
 MOST_INDIVIDUALS = 1e12
-_BINARY = {"0": 0, "0.0": 0, "false": 0, "no": 0, "1": 1, "1.0": 1, "true": 1, "yes": 1}
+_BINARY = {"0": 0, "0.0": 0, "false": 0, "no": 0, "1": 1, "1.0": 1, "true": 1, "yes": 1} | {
+    "n": 0,
+    "y": 1,
+}
 _SURELY_WEIGHTS = re.compile(
     r"n|count|freq(uency)?|((survey|sampl\w+|person|design|case|final)\W?_?|[pf])?(weights?|wg?t)"
 )
@@ -69,6 +72,11 @@ class Rows:
             raise InputError(f"Every row of {self.source} has a weight of 0. Correct them.")
         return type(self)(self.table[self.weights > 0], *self._roles)
 
+    @property
+    def are_relative(self) -> bool:
+        """Whether a survey's weights were scaled to its own size, and not to the population's."""
+        return self.survey and self.weights is not None and self.weights.mean() < 1.5
+
     @cached_property
     def relative_weights(self) -> Array | None:
         """As `Totals` takes them: a survey's have a mean of 1."""
@@ -110,12 +118,16 @@ def read_weights(cells: pd.Series, survey: bool) -> Array:
     return weights
 
 
+def is_called_weight(name: Any) -> bool:
+    return bool(_SURELY_WEIGHTS.fullmatch(column_key(name)))
+
+
 def require_no_weights_among(features: pd.DataFrame, settled: Iterable[Any], source: str) -> None:
     """Weights that pass for a feature leave every rate wrong. `settled` columns are features."""
     of_bodies = any(re.search("height|bmi", column_key(name)) for name in features)
     for name, values in features.select_dtypes("number").items():
         key = column_key(name)
-        sure = bool(_SURELY_WEIGHTS.fullmatch(key)) and not of_bodies
+        sure = is_called_weight(name) and not of_bodies
         if name in settled or not (sure or _MAYBE_WEIGHTS.search(key)) or not (values >= 0).all():
             continue
         remedy = (

@@ -1,6 +1,7 @@
 """All the tables that were published about some rows, read together."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from llpbench.analysis.proportions import read_totals
 from llpbench.analysis.rows import Rows
 from llpbench.arrays import Array
 from llpbench.bags import MOST_TABLES
+from llpbench.console import say
 from llpbench.errors import InputError, quoted
 from llpbench.io.tables import as_table, column_key, source_of
 from llpbench.keyed import ROUNDING
@@ -25,10 +27,11 @@ def listed_tables(proportions: Any) -> list[pd.DataFrame]:
     return [as_table(table, f"proportions[{j}]") for j, table in enumerate(proportions)]
 
 
-def listed_keys(bag: Names, tables: int, rows: pd.DataFrame) -> list[list[Any]]:
-    """The columns of each table's key. For one table, a list of columns is one key."""
-    known = [*rows, *filter(None, rows.index.names)]
-    keys = [bag] if isinstance(bag, str) or (tables == 1 and len(bag) > 1) else bag
+def listed_keys(bag: Names, proportions: Any, known: Collection[Any]) -> list[list[Any]]:
+    """The columns of each table's key. Beside a table that is in no list, a list is one key."""
+    tables = len(proportions) if isinstance(proportions, list | tuple) else 1
+    is_one = isinstance(bag, str) or not isinstance(proportions, list | tuple)
+    keys = [bag] if is_one else bag
     if len(keys) != tables:
         raise InputError(
             f"There are {len(keys)} --bag and {tables} --proportions. Give a key for each table; "
@@ -54,7 +57,26 @@ def read_tables(
             )
         _require_room_for(labels, own, rows, source)
     _require_same_overall(totals, sources)
-    return totals, labels
+    _require_unselected(labels, totals[0], rows)
+    return _reconciled(totals), labels
+
+
+def _reconciled(totals: list[Totals]) -> list[Totals]:
+    """Exact tables that disagree a little have no rows that meet them all. So each is scaled to
+    their mean, and its counts are taken to be that uncertain."""
+    exact = [one for one in totals if one.is_exact]
+    overall = np.array([one.overall for one in exact])
+    if len(exact) < 2 or (gap := np.ptp(overall, axis=0).max()) < WHOLE:
+        return totals
+    say(f"The tables' overall shares differ by {100 * gap:.2g} points, and are made to agree.")
+
+    def scaled(one: Totals) -> Totals:
+        for _ in range(20):
+            shares = one.proportions * overall.mean(axis=0) / one.overall.clip(1e-300)
+            one = replace(one, proportions=shares / shares.sum(axis=1, keepdims=True))
+        return replace(one, added=np.full(shares.shape, gap**2))
+
+    return [scaled(one) if one in exact else one for one in totals]
 
 
 def _require_room_for(labels: Array, totals: Totals, rows: Rows, source: str) -> None:
@@ -76,6 +98,20 @@ def _require_room_for(labels: Array, totals: Totals, rows: Rows, source: str) ->
             f"{rows.source}, row {rows.table.index[wrong[0]]}: {seen[bag, k]:,.0f} rows of its bag "
             f"are labelled {str(totals.classes[k])!r}, but {source} counts only "
             f"{int(most[bag, k]):,}. The counts must include the labelled rows."
+        )
+
+
+def _require_unselected(labels: Array, totals: Totals, rows: Rows) -> None:
+    """Labels that were given because of the class, as by a register of cases, reverse a model."""
+    known = np.flatnonzero(labels >= 0)
+    if len(known) == 0 or np.ptp(labels[known]) > 0:
+        return
+    k = labels[known[0]]
+    if np.prod(totals.in_range()[totals.index[known], k]) < 1e-9:
+        raise InputError(
+            f"All {len(known):,} labelled rows of {rows.source} are of the class "
+            f"{str(totals.classes[k])!r}, unlike their bags. Labels can be used only if the class "
+            "played no part in which rows have one. Label the others too, or leave out --labels."
         )
 
 

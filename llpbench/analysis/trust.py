@@ -27,6 +27,7 @@ FOLDS = 5
 ENOUGH_BAGS, ENOUGH_LABELLED = 50, 500  # folds are run until this many have been held out
 FEWEST_BAGS, FEWEST_LABELLED = 6, 20
 LUCK = 0.05
+STRONG = 0.1  # of the strongest feature's effect
 
 Train = Callable[[Bags], TableModel]
 
@@ -56,6 +57,7 @@ class Trust:
     individuals: Individuals | None
     table: str  # the key of the held-out bags, if there are several tables
     telling_keys: list[str]  # features that name bags, whose totals differ by more than chance
+    untested: list[str]  # strong features that are no table's key
 
     @property
     def _bags_support(self) -> bool:
@@ -77,8 +79,14 @@ class Trust:
                 "The data cannot support this model: it ranks labelled rows that it has not seen "
                 "no better than chance. Do not rely on its predictions."
             )
-        if self._bags_support or self.telling_keys:
+        if self._bags_support or (self.telling_keys and not self.untested):
             return ""
+        if self.telling_keys:
+            return (
+                f"The totals show how the rates differ by {quoted(self.telling_keys)}. But "
+                f"held-out bags do not confirm what the model makes of {quoted(self.untested)}: "
+                "treat differences by those as guesses, or --drop them."
+            )
         if self.held_out and self.error >= self.constant_error:
             return (
                 "The data cannot support this model: on bags that it has not seen, it does no "
@@ -151,8 +159,6 @@ class Trust:
             lines.append(
                 f"The totals show its differences by {quoted(self.telling_keys)} directly."
             )
-            if len(lines) == 1:
-                lines.append("What it makes of any other column could not be confirmed.")
         return lines
 
 
@@ -172,6 +178,7 @@ def assess(model: TableModel, train: Train, bags: Bags, keys: list[list[Any]], s
         for own in (*errors, chance)
     )
     spread, chance_spread, explained = _signal(bags, grouped)
+    drivers = drivers_of(model, bags, np.random.default_rng(seed))
     features = {column.name for column in model.schema.used}
     return Trust(
         bags=int(grouped.sum()),
@@ -185,7 +192,12 @@ def assess(model: TableModel, train: Train, bags: Bags, keys: list[list[Any]], s
         spread=spread,
         chance_spread=chance_spread,
         explained=explained,
-        drivers=drivers_of(model, bags, np.random.default_rng(seed)),
+        drivers=drivers,
+        untested=[
+            name
+            for name, effect, _ in drivers
+            if effect > STRONG * drivers[0][1] and not any(name in key for key in keys)
+        ],
         constant=is_constant(model.estimator, model.of_typed, bags.X),
         individuals=_individuals(bags, mu / sizes[:, None], guesses, held & alone),
         table=",".join(map(str, keys[0])) if bags.others else "",

@@ -24,7 +24,7 @@ Size = Annotated[
 ]
 Where = Annotated[list[str] | None, _of_totals("COLUMN=VALUE", "Read only the lines that match.")]
 Noise = Annotated[
-    str | None, _of_totals("KIND:SCALE", "Added to each count: laplace:SCALE or gaussian:SD.")
+    str | None, _of_totals("KIND:SCALE", "Added to each count: laplace:SCALE, gaussian:SD or none.")
 ]
 Noisy = Annotated[
     bool,

@@ -9,7 +9,12 @@ from llpbench.console import messages, say
 from llpbench.experiment.job import Row
 from llpbench.experiment.plan import Task
 
-MOST_SHOWN = {"failed": 20, "constant": 3, "ok": 3}  # messages; the report has the others
+MOST_SHOWN = {
+    "failed": 20,
+    "skipped": 0,
+    "constant": 3,
+    "ok": 3,
+}  # messages; the report has the others
 
 
 def shown(batches: Iterator[list[Row]], tasks: list[Task], name: str) -> Iterator[list[Row]]:

@@ -21,7 +21,7 @@ class Schedule:
 
     def record(self, rows: list[Row]) -> None:
         for row in rows:
-            if row["status"] != "failed":
+            if row["status"] not in ("failed", "skipped"):
                 self._seconds[_kind(row)] = row["search_seconds"] + row["fit_seconds"]
 
     def __iter__(self) -> Iterator[list[Task]]:

@@ -54,7 +54,7 @@ def _checked(row: Row) -> Row:
     numbers = [row["repeat"], row["fold"], *(row.get(name, 0) for name in NUMBERS)]
     if row["status"] in SCORED:
         numbers += [row["accuracy"], row["fit_seconds"]]
-    elif row["status"] != "failed":
+    elif row["status"] not in ("failed", "skipped"):
         raise ValueError
     if {*map(type, texts)} != {str} or not {*map(type, numbers)} <= {int, float}:
         raise TypeError

@@ -5,7 +5,7 @@ Code 0 is a missing number, or a level that has no code of its own.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,13 +39,8 @@ class Binner:
 
     @classmethod
     def fit(
-        cls,
-        X: pd.DataFrame | Matrix,
-        random: np.random.Generator,
-        repeats: Array | None = None,
-        uncoded: Collection[int] = (),
+        cls, X: pd.DataFrame | Matrix, random: np.random.Generator, repeats: Array | None = None
     ) -> Binner:
-        """No level of the `uncoded` columns gets a code."""
         if X.shape[1] > WIDEST:
             raise InputError(
                 f"auto takes at most {WIDEST:,} columns; there are {X.shape[1]:,}. Use LMM or AMM."
@@ -58,7 +53,6 @@ class Binner:
             projection = _directions(sample, int(random.integers(2**32)))
         else:
             encoder = _commonest_levels(table, repeats)
-            encoder.levels |= {str(c): [] for c in uncoded}
         binner = cls(encoder, projection, [])
         binner.edges = [
             _edges(numbers(column), repeats) if is_numeric(column) else None

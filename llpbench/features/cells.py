@@ -43,7 +43,7 @@ class CellReader:
     """Reads the columns of one table, or of one file in batches, and remembers its conventions."""
 
     def __init__(self, table: pd.DataFrame | pd.Series) -> None:
-        self.source, self._separator = source_of(table), table.attrs.get("separator", ",")
+        self.source, self.separator = source_of(table), table.attrs.get("separator", ",")
         self._shown: set[str] = set()
 
     def parse(self, cells: pd.Series, force: bool = False) -> Parsed | None:
@@ -105,11 +105,11 @@ class CellReader:
     def _points_are_decimal(self, text: pa.Array) -> bool:
         """They are in dollars and pounds, and where commas part the fields. Semicolons suggest that
         they are not, and elsewhere so does 987 beside 1.234."""
-        if pc.all(pc.match_substring_regex(text, "^[-(]?[$£]")).as_py() and self._separator != ";":
+        if pc.all(pc.match_substring_regex(text, "^[-(]?[$£]")).as_py() and self.separator != ";":
             return True
-        if _any(pc.match_substring(text, ",")) or self._separator == ";":
+        if _any(pc.match_substring(text, ",")) or self.separator == ";":
             return False
-        return self._separator == "," or not _any(pc.utf8_is_digit(text))
+        return self.separator == "," or not _any(pc.utf8_is_digit(text))
 
 
 def as_text(cells: pd.Series) -> pa.Array:

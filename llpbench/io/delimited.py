@@ -31,8 +31,12 @@ class Dialect(NamedTuple):
     notes: bool = False  # a line of another width that holds no number is a note
 
 
+def _is_note(line: str) -> bool:
+    return bool(re.match(r'"?(\*|(Source|Note)s?:)', line)) or not _NUMBER_CELL.search(line)
+
+
 def _above_notes(head: Sequence[str]) -> Sequence[str]:
-    with_numbers = [j for j, line in enumerate(head) if _NUMBER_CELL.search(line)]
+    with_numbers = [j for j, line in enumerate(head) if not _is_note(line)]
     return head[: with_numbers[-1] + 1] if len(with_numbers) > 1 else head
 
 
@@ -63,7 +67,7 @@ def batches(
     ragged: list[Any] = []
 
     def on_ragged(row: Any) -> str:
-        is_note = dialect.notes and not _NUMBER_CELL.search(row.text)
+        is_note = dialect.notes and _is_note(row.text)
         if row.text.strip(f" \t{separator}") and not is_note:
             ragged.append(row)
         return "error" if ragged else "skip"

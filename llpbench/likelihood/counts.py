@@ -21,7 +21,7 @@ from llpbench.likelihood.tilt import Tilt
 
 # Where a step is taken at every tree: past these, the exact solver costs time and gains nothing.
 LARGEST_EXACT, MOST_STATES_IN_A_STEP = 48, 200
-SWEEPS_IN_A_STEP = 3
+SWEEPS_IN_A_STEP, SWEEPS_IN_A_SEARCH = 3, 30
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class CountLikelihood:
 
     def approximate(self, p: Array) -> tuple[float, Array]:
         """The same as `exact`, of any tables."""
-        q = self._tilt(p)
+        q = self._tilt(p, SWEEPS_IN_A_SEARCH)
         return self._tilt.log_likelihood(p, q), self.totals.weighted(q - p) * self._tilt.scale
 
     def gradient(self, p: Array) -> Array:

@@ -49,12 +49,12 @@ class Basis:
         X: pd.DataFrame | Matrix,
         random: np.random.Generator,
         repeats: Array | None = None,
-        uncoded: Collection[int] = (),
+        without: Collection[int] = (),
     ) -> tuple[Basis, Array]:
-        """The basis, and the codes of X. The arguments are those of `Binner.fit`."""
-        binner = Binner.fit(X, random, repeats, uncoded)
+        """The basis, and the codes of X. Columns that it is `without` have no features."""
+        binner = Binner.fit(X, random, repeats)
         codes = binner.transform(X)
-        blocks, kinds = _column_blocks(binner, X, codes, repeats)
+        blocks, kinds = _column_blocks(binner, X, codes, repeats, without)
         columns = BinnedDesign.build(blocks, kinds, codes, repeats)
         sample = codes[drawn(len(codes), repeats, SAMPLE, random)]
         components, more_blocks, more_kinds = Components.fit(columns, sample)
@@ -135,7 +135,11 @@ def _leading(rows: Array, variance: float, power: float) -> Array:
 
 
 def _column_blocks(
-    binner: Binner, X: pd.DataFrame | Matrix, codes: Array, repeats: Array | None
+    binner: Binner,
+    X: pd.DataFrame | Matrix,
+    codes: Array,
+    repeats: Array | None,
+    without: Collection[int],
 ) -> tuple[list[Array], list[Array]]:
     """Each column's (bins, features) block, scaled to a total variance of 1, and the kinds."""
     curved = sum(edges is not None and len(edges) > 1 for edges in binner.edges)
@@ -145,7 +149,8 @@ def _column_blocks(
         bins = len(binner.encoder.levels[column.name]) + 1 if edges is None else len(edges) + 2
         shares = bin_shares(codes[:, c], bins, repeats)
         if edges is None:
-            block, kind = _indicators(shares)[:, 1:], np.full(bins - 1, LEVEL)
+            block = _indicators(shares)[:, bins if c in without else 1 :]
+            kind = np.full(block.shape[1], LEVEL)
         else:
             values = numbers(column)
             block, kind = _number(values, codes[:, c], shares, curves, repeats)

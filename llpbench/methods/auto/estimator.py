@@ -14,7 +14,6 @@ from scipy.special import softmax
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from llpbench.aggregates import Totals
 from llpbench.arrays import Array, Matrix
 from llpbench.bags import Bags
 from llpbench.errors import InputError, warn_of_column
@@ -24,13 +23,15 @@ from llpbench.io.tables import as_table, listed
 from llpbench.keyed import in_pandas
 from llpbench.likelihood.counts import CountLikelihood
 from llpbench.likelihood.link import base_logits, probabilities
-from llpbench.methods.auto import evidence, levels, problem
+from llpbench.methods.auto import evidence, problem
 from llpbench.methods.auto.basis import Basis
+from llpbench.methods.auto.levels import LevelEffects, categories_of, common_levels, keys_among
 from llpbench.methods.base import LLPClassifier, Seed, estimator
 from llpbench.methods.trees import boosting
 from llpbench.methods.trees.refinement import refine
 
 FEWEST_BAGS = 40  # with fewer, left-out bags cannot tell a gain from luck
+MOST_KEY_LEVELS = 20  # in the additive model
 HEAD_START = 0.6  # trees start from this much of the linear logits, so they can undo its errors
 SHARES = np.linspace(0, 1, 5)
 BOOST = boosting.Settings(rounds=200, rate=0.05, leaves=31)
@@ -83,42 +84,51 @@ class AutoLLP(LLPClassifier):
 
     def _fit(self, bags: Bags) -> None:
         bags, random = bags.unrounded(), np.random.default_rng(self.random_state)
-        keys, ids = _keys(bags), _ids(bags)
-        # An id that names bags is left to the end: until then, its effects are those of the bags.
-        late = [c for c in ids if c in keys] if len(ids) < bags.X.shape[1] else []
+        keys, few_tables = keys_among(bags), len(bags.tables) <= problem.MOST_TABLES
+        # A key of many levels is left to the end. Until then its effects are those of its bags,
+        # which no other column may be bent to explain.
+        most = MOST_KEY_LEVELS if few_tables else MOST_CODES
+        late = [c for c, table in keys.items() if len(table.proportions) > most]
+        late = late if len(late) < bags.X.shape[1] else []
         keyed = [table for c, table in keys.items() if c not in late]
         # Trees add interactions, and a single column has none. Nor can left-out bags judge them
         # if each has a level of its own.
         has_trees = self.boost and bags.X.shape[1] > 1
         boosts = has_trees and bags.effective_bags >= FEWEST_BAGS and bags not in keyed
         # The left-out bags of a sample would favour flat models, since their rows are inexact.
-        boosts &= len(bags.tables) <= problem.MOST_TABLES and bags.population is None
+        boosts &= few_tables and bags.population is None
         self.basis_, codes = Basis.fit(bags.X, random, bags.repeats, late)
         fold = bags.bag_folds(boosting.FOLDS, random) if boosts else np.full(len(bags.sizes), -1)
         fit = evidence.fit_counts(self.basis_.design, codes, bags, fold, self.noisy, keyed)
         self.weights_, self.noise_ = fit.weights, fit.noise
         self.base_, self.head_start_ = base_logits(bags), HEAD_START
         self.trees_, self.tree_share_ = boosting.Trees([], 0 * self.base_), 0.0
-        self.level_effects_: list[levels.LevelEffects] = []
+        self.level_effects_: list[LevelEffects] = []
         self.refinement_: boosting.Trees | None = None
         if boosts:
-            self._boost(bags, codes, fold, fit.fold_weights, random)
-        for c, names in ids.items():
-            coded = set(self.basis_.binner.encoder.levels[str(c)])
-            if names := [name for name in names if name not in coded]:
-                noise = replace(fit.noise, effect=0) if c in keys else fit.noise
-                counts = self._logits(bags.X, codes), keys.get(c, bags), noise
-                self.level_effects_.append(
-                    levels.LevelEffects.fit(bags.X, c, names, *counts, random)
-                )
+            self._boost(bags, codes, late, fold, fit.fold_weights, random)
+        for c, names in self._levels_left(bags, late).items():
+            noise = replace(fit.noise, effect=0) if c in keys else fit.noise
+            counts = self._logits(bags.X, codes), keys.get(c, bags), noise
+            self.level_effects_.append(LevelEffects.fit(bags.X, c, names, *counts, random))
         if has_trees and bags.others:
             rows, start = bags.with_rows(self._tree_columns(codes)), self._logits(bags.X, codes)
             self.refinement_ = refine(rows, start, fit.noise, random, self.basis_.binner.categories)
+
+    def _levels_left(self, bags: Bags, late: list[int]) -> dict[int, list[str]]:
+        """By column: those of the late keys, and those of an id that have no code in the bins."""
+        left = {}
+        for c, column in categories_of(bags).items():
+            if c in late or len(column.cat.categories) > MOST_CODES + 1:
+                coded = () if c in late else {*self.basis_.binner.encoder.levels[str(c)]}
+                left[c] = [one for one in common_levels(column, bags.repeats) if one not in coded]
+        return {c: names for c, names in left.items() if names}
 
     def _boost(
         self,
         bags: Bags,
         codes: Array,
+        late: list[int],
         fold: Array,
         fold_weights: Array,
         random: np.random.Generator,
@@ -126,8 +136,10 @@ class AutoLLP(LLPClassifier):
         # Each fold starts from a linear model that has not seen its bags either. Otherwise that
         # model would look better on them than it is, and boosting would stop too soon.
         linear = [self._linear(codes, weights) for weights in fold_weights]
+        columns = self._tree_columns(codes).copy()
+        columns[:, late] = 0
         self.trees_, boosted = boosting.boost(
-            bags.with_rows(self._tree_columns(codes)),
+            bags.with_rows(columns),
             fold,
             [self._head_start(logits) for logits in linear],
             self.noise_,
@@ -209,27 +221,3 @@ class AutoLLP(LLPClassifier):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         return tags
-
-
-def _categories(bags: Bags) -> dict[int, pd.Series]:
-    """By their positions."""
-    if sparse.issparse(bags.X):
-        return {}
-    return {c: bags.X.iloc[:, c] for c in np.flatnonzero(bags.X.dtypes == "category").tolist()}
-
-
-def _keys(bags: Bags) -> dict[int, Totals]:
-    """The categories whose levels are a table's bags, and those tables."""
-    return {
-        c: table
-        for c, column in _categories(bags).items()
-        for table in bags.tables
-        if levels.names_the_bags(column, table)
-    }
-
-
-def _ids(bags: Bags) -> dict[int, list[str]]:
-    """The categories with too many levels for the bins, and those levels."""
-    large = {c: one for c, one in _categories(bags).items() if len(one.cat.categories) > MOST_CODES}
-    common = {c: levels.common_levels(column, bags.repeats) for c, column in large.items()}
-    return {c: names for c, names in common.items() if len(names) > MOST_CODES}

@@ -80,19 +80,15 @@ def fit_counts(
 
 def _fitted(problem: Problem, fold: Array, scale: float) -> Fit:
     design, codes, bags = problem.design, problem.codes, problem.bags
-    width, effects, uneven = len(design.mean) + 1, _effects(design), problem.unevenness()
-    median, caution = Noise(EFFECT * uneven, scale), 1.0
-    if uneven < 0.5 and scale == 0:
-        overall = np.tile(probabilities(base_logits(bags)[None]), (len(codes), 1))
-        # Bags may be alike in every column and yet differ, as campaigns do. Those are not random.
-        if (effect := noise_found(overall, bags).effect) > median.effect:
-            median.effect, uneven, caution = effect, 1.0, CAUTION
-    prior = np.r_[caution * np.array(IF_RANDOM)[design.kind] ** (1 - uneven), INTERCEPT_VARIANCE]
+    width, effects = len(design.mean) + 1, _effects(design)
+    median, prior = _starting_point(problem, scale)
     h, g = np.zeros(effects.shape[1]), np.zeros(2)  # of the prior, and of the noise
     rows, counts = bags.sizes.sum(), bags.counts[:, problem.classes].sum(axis=0)
     weights = np.zeros((width, len(counts)))
     weights[-1] = logit((counts.clip(0, rows) + 0.5) / (rows + 1))
     fold_weights = np.zeros((fold.max() + 1, *weights.shape))
+
+    moves = np.zeros((len(counts), len(problem.sample)))  # of some rows' logits, in the last step
 
     for turn in range(ROUNDS):
         sd = np.sqrt(prior * np.exp(effects @ h))
@@ -105,7 +101,10 @@ def _fitted(problem: Problem, fold: Array, scale: float) -> Fit:
             z = counted.residual + counted.J @ weights[:, c]
             counted.J *= sd
             model = _LinearModel(counted.J, z)
-            weights[:, c] += _shortened(sd * model.u - weights[:, c], design, problem.sample)
+            step = sd * model.u - weights[:, c]
+            move = logits(design, problem.sample, step[:, None])[:, 0]
+            share = _share_to_take(move, moves[c])
+            weights[:, c], moves[c] = weights[:, c] + share * step, share * move
             if tunes:
                 prior_slope.add_prior(model.u, model.covariance)
                 _add_noise_slope(noise_slope, noise, counted, problem.used, model)
@@ -119,9 +118,23 @@ def _fitted(problem: Problem, fold: Array, scale: float) -> Fit:
     return Fit(weights, fold_weights, noise)
 
 
-def _shortened(step: Array, design: BinnedDesign, sample: Array) -> Array:
-    length = np.sqrt(np.mean(logits(design, sample, step[:, None]) ** 2))
-    return step / max(1, length / LONGEST_STEP)
+def _starting_point(problem: Problem, scale: float) -> tuple[Noise, Array]:
+    """The prior medians of the noise, and of the weights' variances."""
+    bags, uneven = problem.bags, problem.unevenness()
+    noise, variances = Noise(EFFECT * uneven, scale), np.array(IF_RANDOM) ** (1 - uneven)
+    if uneven < 0.5 and scale == 0:
+        overall = np.tile(probabilities(base_logits(bags)[None]), (len(bags.index), 1))
+        # Bags may be alike in every column and yet differ, as campaigns do. Those are not random.
+        if (effect := noise_found(overall, bags).effect) > noise.effect:
+            noise.effect, variances = effect, np.full(len(variances), CAUTION)
+    return noise, np.r_[variances[problem.design.kind], INTERCEPT_VARIANCE]
+
+
+def _share_to_take(move: Array, last: Array) -> float:
+    """Of a step that would move the logits so. One that undoes all of the last would oscillate."""
+    share = 1 / max(1, np.sqrt(np.mean(move**2)) / LONGEST_STEP)
+    undone = -(move @ last) / (last @ last + 1e-300)
+    return float(min(share, 1 / (1 + undone)) if undone > 1 else share)
 
 
 class _LinearModel:

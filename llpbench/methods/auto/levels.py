@@ -1,4 +1,4 @@
-"""An effect for each level of an id that has more levels than a byte has codes.
+"""An effect for each level of an id, or of a key, that has too many for the additive model.
 
 Effects are normal around 0, so a level with few rows moves little. Their variance is the one at
 which the fitted effects are as large as those fitted to simulated counts.
@@ -15,6 +15,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from llpbench.aggregates import Totals
 from llpbench.arrays import Array, Matrix
+from llpbench.bags import Bags
 from llpbench.features.column import FEWEST_SHARING, OTHER
 from llpbench.features.spellings import factorize
 from llpbench.likelihood.linearised import Linearised
@@ -75,13 +76,30 @@ class LevelEffects:
         return cls(column, levels, effects)
 
 
+def categories_of(bags: Bags) -> dict[int, pd.Series]:
+    """By their positions."""
+    if sparse.issparse(bags.X):
+        return {}
+    return {c: bags.X.iloc[:, c] for c in np.flatnonzero(bags.X.dtypes == "category").tolist()}
+
+
+def keys_among(bags: Bags) -> dict[int, Totals]:
+    """The categories whose levels are a table's bags, and those tables."""
+    return {
+        c: table
+        for c, column in categories_of(bags).items()
+        for table in bags.tables
+        if _names_the_bags(column, table)
+    }
+
+
 def common_levels(column: pd.Series, repeats: Array | None) -> list[str]:
     codes, names = factorize(column)
     common = np.flatnonzero(np.bincount(codes, repeats, len(names)) >= FEWEST_SHARING)
     return sorted({names[j] for j in common})
 
 
-def names_the_bags(column: pd.Series, table: Totals) -> bool:
+def _names_the_bags(column: pd.Series, table: Totals) -> bool:
     """Whether a category's levels are a table's bags. Rare ones may be pooled, and labelled rows
     have left theirs."""
     level, names = column.array.codes, column.cat.categories
