@@ -89,7 +89,7 @@ def test_whitening_inverts_the_tables_covariance():
     X, p = pd.DataFrame(np.random.default_rng(0).normal(size=(900, 2))), p[:, 1]
     bags = Bags.of_tables(X, [table(key, y) for key in keys])
     basis, codes = Basis.fit(X, np.random.default_rng(0))
-    found = Problem(basis.design, codes, bags, ()).whitened(0, p, Noise())
+    found = Problem(basis.design, codes, bags, ()).whitened(0, p, Noise(), np.zeros(2))
     A = np.vstack([one.membership.toarray() for one in bags.tables])
     precision = np.linalg.inv(A * p * (1 - p) @ A.T + 0.02 * np.eye(len(A)))
     both_sides = (

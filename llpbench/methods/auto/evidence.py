@@ -34,6 +34,7 @@ IF_RANDOM = 1.5, 8.0, 1.5, 12.0, 1.0
 SPREADS = 1.0, 0.7, 1.5  # of h_all, h_kind and h_column
 EFFECT, SCALE = 0.1, 0.7  # the prior medians of the noise's two parts
 NOISE_SPREADS = np.array([1.0, 3.0])  # of their log-variances
+TABLE_SPREAD = 1.5  # of the log-variance of a further table's effect
 CAUTION = 0.25  # on the prior, where bags differ by chance in the columns and by more in the counts
 ROUNDS = 8
 LONGEST_STEP = 1.5  # in logits or log-variances; the linearisation holds no further
@@ -83,6 +84,7 @@ def _fitted(problem: Problem, fold: Array, scale: float) -> Fit:
     width, effects = len(design.mean) + 1, _effects(design)
     median, prior = _starting_point(problem, scale)
     h, g = np.zeros(effects.shape[1]), np.zeros(2)  # of the prior, and of the noise
+    e = np.zeros(len(problem.others))  # of the other tables' effects
     rows, counts = bags.sizes.sum(), bags.counts[:, problem.classes].sum(axis=0)
     weights = np.zeros((width, len(counts)))
     weights[-1] = logit((counts.clip(0, rows) + 0.5) / (rows + 1))
@@ -96,8 +98,9 @@ def _fitted(problem: Problem, fold: Array, scale: float) -> Fit:
         # The first linearisation, about w = 0, is too poor to judge the prior by.
         tunes = 0 < turn < ROUNDS - 1
         prior_slope, noise_slope = EvidenceSlope(width), EvidenceSlope(2)
+        effect_slope = EvidenceSlope(len(e))
         for c, p in enumerate(expit(logits(design, codes, weights)).T):
-            counted = problem.whitened(c, p, noise)
+            counted = problem.whitened(c, p, noise, EFFECT * np.exp(TABLE_SPREAD * e))
             z = counted.residual + counted.J @ weights[:, c]
             counted.J *= sd
             model = _LinearModel(counted.J, z)
@@ -108,6 +111,7 @@ def _fitted(problem: Problem, fold: Array, scale: float) -> Fit:
             if tunes:
                 prior_slope.add_prior(model.u, model.covariance)
                 _add_noise_slope(noise_slope, noise, counted, problem.used, model)
+                _add_effect_slope(effect_slope, counted, model)
             elif turn > 0:
                 for f in range(len(fold_weights)):
                     left_out = np.flatnonzero(fold[problem.used] == f)
@@ -115,6 +119,7 @@ def _fitted(problem: Problem, fold: Array, scale: float) -> Fit:
         if tunes:
             h += prior_slope.step(effects, h)
             g += noise_slope.step(sparse.csr_array(np.diag(NOISE_SPREADS)), g)
+            e += effect_slope.step(TABLE_SPREAD * sparse.eye_array(len(e), format="csr"), e)
     return Fit(weights, fold_weights, noise)
 
 
@@ -182,7 +187,7 @@ class EvidenceSlope:
         """Newton's step in h ~ Normal(0, I), where the log-variances are `effects @ h`."""
         curvature = effects.T @ (effects.T @ self.curvature).T + np.eye(len(h))
         step = np.linalg.solve(curvature, effects.T @ self.gradient - h)
-        return step / max(1, np.abs(effects @ step).max() / LONGEST_STEP)
+        return step / max(1, np.abs(effects @ step).max(initial=0) / LONGEST_STEP)
 
 
 def _effects(design: BinnedDesign) -> sparse.csr_array:
@@ -204,8 +209,7 @@ def _scaled(median: Noise, logs: Array) -> Noise:
 def _add_noise_slope(
     slope: EvidenceSlope, noise: Noise, counted: Whitened, used: Array, model: _LinearModel
 ) -> None:
-    """The leading table tells of both parts of the noise, here by finite differences. The others
-    tell of the effect, each of their bags along the direction in which its own would move them."""
+    """Of both parts of the leading table's noise, by finite differences."""
     noises = [noise, *(_scaled(noise, nudge) for nudge in np.eye(2) / 100)]
     counts = [counted.counts(one) for one in noises]
     mean, variance = np.stack([np.array(one.reported[:2])[:, used, 0] for one in counts], 1)
@@ -216,15 +220,16 @@ def _add_noise_slope(
     )
     n, covariance = len(used), model.covariance
     slope.add_noise(100 * pulls, 100 * slopes, model.residual[:n], model.J[:n], covariance)
-    if counted.effects.size:
-        shares = (counted.effects**2).sum(axis=0)
-        along, slopes = (
-            (counted.effects / np.sqrt(shares + 1e-300)).T,
-            np.array([shares, 0 * shares]),
-        )
-        slope.add_noise(
-            0 * slopes, slopes, along @ model.residual[n:], along @ model.J[n:], covariance
-        )
+
+
+def _add_effect_slope(slope: EvidenceSlope, counted: Whitened, model: _LinearModel) -> None:
+    """Of the other tables' effects: each bag tells of its own, in the direction that it moves."""
+    for table, moves in enumerate(counted.moves):
+        slopes, lines = np.zeros((len(counted.moves), moves.shape[1])), slice(-len(moves), None)
+        slopes[table] = (moves**2).sum(axis=0)
+        along = (moves / np.sqrt(slopes[table] + 1e-300)).T
+        own = along @ model.residual[lines], along @ model.J[lines], model.covariance
+        slope.add_noise(0 * slopes, slopes, *own)
 
 
 def _inverse(matrix: Array) -> Array:

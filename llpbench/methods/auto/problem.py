@@ -48,8 +48,8 @@ class Whitened:
     J: Array
     residual: Array
     counts: Callable[[Noise], Linearised]  # the leading table's, under any noise
-    # (other lines, other bags): how one standard deviation of a bag's effect moves those lines
-    effects: Array
+    # For each other table, (other lines, its bags): how one sd of a bag's effect moves those lines.
+    moves: list[Array]
 
 
 class Problem:
@@ -68,14 +68,18 @@ class Problem:
             if len(table.proportions) <= room and len(self.others) + 1 < MOST_TABLES:
                 self.others.append(table)
 
-    def whitened(self, output: int, p: Array, noise: Noise) -> Whitened:
+    def whitened(self, output: int, p: Array, noise: Noise, effects: Array) -> Whitened:
+        """`effects` holds each other table's own, in place of that of the `noise`."""
         own, counts = self._lines(self.bags, self.used, output, p, noise)
         sd = np.sqrt(own.variance)
         J = np.divide(own.J, sd[:, None], out=own.J)
         if not self.others:
-            return Whitened(J, own.residual / sd, counts, np.empty((0, 0)))
+            return Whitened(J, own.residual / sd, counts, [])
 
-        each = [self._lines(t, np.arange(len(t.sizes)), output, p, noise)[0] for t in self.others]
+        each = [
+            self._lines(table, np.arange(len(table.sizes)), output, p, Noise(own, noise.scale))[0]
+            for table, own in zip(self.others, effects, strict=True)
+        ]
         rest = Lines(*map(np.concatenate, zip(*each, strict=True)))
         members = sparse.vstack([table.membership for table in self.others], format="csr")
         by_row = sparse.diags_array(p * (1 - p)) @ sparse.csr_array(members.T > 0)
@@ -87,17 +91,20 @@ class Problem:
         # The tables of a sample have more in common than v, or less.
         common = min((lines.of_rows / lines.v).min() for lines in (own, rest))
         reach = common + own.effect * own.v  # of a leading bag's signal into the other tables
-        effects = (among - through_leading(1 / own.v)) * np.sqrt(rest.effect)
+        moves = (among - through_leading(1 / own.v)) * np.sqrt(rest.effect)
         private = rest.variance - rest.effect * rest.v**2 - common * rest.v
         covariance = common * among - through_leading(reach**2 / own.variance - own.effect)
-        covariance += effects @ effects.T
+        covariance += moves @ moves.T
         covariance += np.diag(private.clip(0) + ROUNDOFF * rest.variance)
 
         whitening = lapack.dtrtri(cholesky(covariance, lower=True), lower=True)[0]
         leading = np.c_[J, own.residual / sd]
         given = np.c_[rest.J, rest.residual] - across.T @ (leading * (reach / sd)[:, None])
         both = np.vstack([leading, whitening @ given])
-        return Whitened(both[:, :-1], both[:, -1], counts, whitening @ effects[:, rest.effect > 0])
+        ends = np.cumsum([len(lines.v) for lines in each[:-1]], dtype=int)
+        return Whitened(
+            both[:, :-1], both[:, -1], counts, np.split(whitening @ moves, ends, axis=1)
+        )
 
     def _lines(
         self, table: Totals, used: Array, output: int, p: Array, noise: Noise
