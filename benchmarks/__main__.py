@@ -13,6 +13,7 @@ NAMES = [
     "commands",
     "scale",
     "tables",
+    "rates",
 ]
 
 # Every contender gets one thread, and no benchmark downloads anything.

@@ -11,6 +11,7 @@ if TYPE_CHECKING:  # a test keeps these the same as `_HOMES`
     from llpbench.analysis.fit import fit_table as fit_table
     from llpbench.analysis.predict import predict_file as predict_file
     from llpbench.analysis.predict import predict_table as predict_table
+    from llpbench.analysis.rates.estimate import rates as rates
     from llpbench.errors import ColumnWarning as ColumnWarning
     from llpbench.errors import ConstantModelWarning as ConstantModelWarning
     from llpbench.errors import InputError as InputError
@@ -59,6 +60,7 @@ _HOMES = {
     "PrivacyWarning": "errors",
     "fit_table": "analysis.fit",
     "predict_table": "analysis.predict",
+    "rates": "analysis.rates.estimate",
     "run": "experiment.runner",
     "render": "report.render",
     "check": "report.claims",

@@ -26,6 +26,9 @@ def write_example(folder: Path) -> list[Path]:
     files = {
         folder / "voters.csv": voters.to_csv(index=False, lineterminator="\n"),
         folder / "precincts.csv": counts.to_csv(lineterminator="\n"),
+        folder / "units.csv": pd.crosstab(voters.precinct, voters.race)
+        .join(counts)
+        .to_csv(lineterminator="\n"),
         folder / "races.csv": races.to_csv(lineterminator="\n"),
     }
     for path, text in files.items():

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from llpbench.aggregates import Totals
 from llpbench.analysis.layout import Layout, Names
 from llpbench.analysis.model import TableModel
 from llpbench.analysis.rows import Rows
 from llpbench.analysis.tables import listed_keys, read_tables
 from llpbench.arrays import Array
-from llpbench.bags import Bags
+from llpbench.bags import Bags, by_rank
 from llpbench.errors import InputError
 from llpbench.io.tables import column_key, source_of
 from llpbench.likelihood.conditioning import count_posteriors
@@ -36,8 +37,9 @@ def conditioned(
     tables: Sequence[pd.DataFrame],
     keys: Sequence[list[Any]],
     layout: Layout,
-) -> Array:
-    """(m, K) posteriors. What `fit` was told of its tables holds for these too."""
+) -> tuple[Array, list[Totals]]:
+    """(m, K) posteriors, and the totals of the rows that have any weight. What `fit` was told of
+    its tables holds for these too."""
     layouts = layout.for_each(columns := [[*table] for table in tables])
     earlier = (model.layout or Layout()).for_each(columns)
     layouts = [*map(Layout.over, layouts, earlier, columns)]
@@ -57,4 +59,4 @@ def conditioned(
     q[labels >= 0] = np.eye(q.shape[1])[labels[labels >= 0]]
     posterior = prior.copy()
     posterior[counted] = q
-    return posterior
+    return posterior, [totals[j] for j in by_rank(totals)]

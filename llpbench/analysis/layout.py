@@ -9,7 +9,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from llpbench.counting import AddedNoise
-from llpbench.errors import InputError
+from llpbench.errors import InputError, quoted
 from llpbench.io.tables import column_key
 
 Names = str | Sequence[Any]
@@ -101,6 +101,16 @@ class Layout:
         if not (self.noise or self.noisy):
             kept |= {"noise": earlier.noise, "noisy": earlier.noisy}
         return replace(self, **kept)
+
+
+def positions_of(among: Names, classes: Sequence[Any]) -> list[int]:
+    """Of the classes that are asked for, or else of all."""
+    names = [*map(str, classes)]
+    asked = {column_key(name) for name in split_names(among, names)}
+    found = [k for k, name in enumerate(names) if not asked or column_key(name) in asked]
+    if len(found) < max(len(asked), 2):
+        raise InputError(f"--among needs two or more of {quoted(names, 30)}.")
+    return found
 
 
 def split_names(names: Names, known: Collection[Any]) -> list[Any]:

@@ -77,6 +77,19 @@ class TableModel:
         best = self.predict_proba(table, extrapolate).argmax(axis=1)
         return pd.Index(self.classes).to_numpy()[best]
 
+    def by_class(self, classes: list[int], values: dict[str, Array]) -> pd.DataFrame:
+        """Each (rows, classes) array as columns that end in the classes' names. Of the classes 0
+        and 1, only the second is given."""
+        if self.classes == [0, 1]:
+            return pd.DataFrame({name: own[:, 1] for name, own in values.items()}).round(6)
+        return pd.DataFrame(
+            {
+                f"{name}_{self.classes[k]}": own[:, j]
+                for j, k in enumerate(classes)
+                for name, own in values.items()
+            }
+        ).round(6)
+
     def of_typed(self, typed: pd.DataFrame) -> Array:
         """The probabilities of rows that the schema has read."""
         return self.estimator.predict_proba(

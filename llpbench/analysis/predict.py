@@ -8,17 +8,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from llpbench.analysis.layout import Layout, Names, split_names
+from llpbench.analysis.layout import Layout, Names, positions_of
 from llpbench.analysis.model import TableModel
-from llpbench.analysis.rows import Rows, is_called_weight, read_weights, with_named_index
+from llpbench.analysis.rows import Rows, is_called_weight, with_named_index
 from llpbench.analysis.tables import listed_tables
 from llpbench.arrays import Array
 from llpbench.console import say
-from llpbench.errors import InputError, quoted
+from llpbench.errors import InputError
 from llpbench.features.schema import Reading
-from llpbench.features.spellings import commonest_spellings, named, positions_among
 from llpbench.io.readers import Paths, read_batches, read_totals_files
-from llpbench.io.tables import as_table, column_key, find_column, find_columns, listed, source_of
+from llpbench.io.tables import (
+    as_table,
+    column_if_any,
+    column_key,
+    find_columns,
+    listed,
+    source_of,
+)
 
 # Columns that are carried along, and the (m, K) probabilities of their rows.
 Scored = tuple[pd.DataFrame, Array]
@@ -73,15 +79,16 @@ def _predictions(
     bag: Names = (),
     weight: str | None = None,
     survey_weight: str | None = None,
+    level: float = 0.95,
     extrapolate: bool = False,
     **layout: Any,
 ) -> Iterator[pd.DataFrame]:
-    meaning, classes = Layout.among(layout), _chosen_classes(model, among)
+    meaning, classes = Layout.among(layout), positions_of(among, model.classes)
     by = [*{column_key(name): name for name in listed(by)}.values()]
     shown = by or [*filter(None, [id or model.id_column])]
     survey = bool(survey_weight) or (model.survey and not weight)
     weights = weight or survey_weight or model.weight_column
-    keys = []
+    keys, totals = [], []
     if tables:
         from llpbench.analysis import given  # only this needs the compiled likelihood
 
@@ -89,6 +96,7 @@ def _predictions(
     # New rows may lack the columns that only the fit has named.
     needed = [*filter(None, [id, weight, survey_weight]), *by, *chain(*keys)]
     optional = [*filter(None, [model.id_column, model.weight_column, model.label_column])]
+    optional += model.keys[0] if by and model.keys else []
     scored = _scored(
         model, batches, needed, optional, extrapolate, bool(by or id), bool(by) and not weights
     )
@@ -96,37 +104,26 @@ def _predictions(
     if tables:  # a bag may be spread over the file, so this holds all the rows' probabilities
         parts, priors = zip(*scored, strict=True)
         table = pd.concat(parts)
-        weighted, labels = (_if_present(table, name) for name in (weights, model.label_column))
+        weighted, labels = (column_if_any(table, name) for name in (weights, model.label_column))
         rows = Rows(table, None if survey else weighted, weighted if survey else None, labels)
         keys = [find_columns(table, key, rows.source) for key in keys]
-        scored = iter(
-            [(table, given.conditioned(model, np.concatenate(priors), rows, tables, keys, meaning))]
+        posterior, totals = given.conditioned(
+            model, np.concatenate(priors), rows, tables, keys, meaning
         )
+        scored = iter([(table, posterior)])
     if by:
-        yield _rates(model, scored, by, classes, weights, survey)
+        from llpbench.analysis.rates.groups import Grouping
+
+        grouping = Grouping(model, by, weights, survey)
+        yield grouping.rates(scored, totals, classes, level)
         return
     for kept, probabilities in scored:
         chosen = probabilities[:, classes]
         chosen = chosen / chosen.sum(axis=1, keepdims=True).clip(1e-300) if among else chosen
-        result = _by_class(model, classes, "probability", chosen)
+        result = model.by_class(classes, {"probability": chosen})
         result.insert(0, "prediction", pd.Index(model.classes)[classes].take(chosen.argmax(axis=1)))
-        ids = [*filter(None, (_if_present(kept, name) for name in shown))]
+        ids = [*filter(None, (column_if_any(kept, name) for name in shown))]
         yield pd.concat([kept[ids].reset_index(drop=True), result], axis=1)
-
-
-def _chosen_classes(model: TableModel, among: Names) -> list[int]:
-    """Their positions."""
-    names = [*map(str, model.classes)]
-    asked = [*map(str, split_names(among, names))] or names
-    known = {*map(column_key, names)}
-    if len({*map(column_key, asked)} & known) < max(len(asked), 2):
-        raise InputError(f"--among needs two or more of the classes {quoted(names, 30)}.")
-    return sorted(map(names.index, find_columns(names, asked, "The model")))
-
-
-def _if_present(table: pd.DataFrame, name: Any) -> Any:
-    present = name is not None and column_key(name) in map(column_key, table)
-    return find_column(table, name, "") if present else None
 
 
 def _scored(
@@ -145,7 +142,7 @@ def _scored(
         if first is None and unweighted:
             for name in {*filter(is_called_weight, raw)} - {c.name for c in model.schema.columns}:
                 say(f"Each row counts once. If {name!r} is its weight, give --weight {name}.")
-        wanted = [*find_columns(raw, needed, source), *(_if_present(raw, n) for n in optional)]
+        wanted = [*find_columns(raw, needed, source), *(column_if_any(raw, n) for n in optional)]
         carried = [*dict.fromkeys(name for name in wanted if name is not None)]
         held.append((raw[carried], model.of_typed(reading.typed(raw))))
         first = raw.index[0] if first is None else first
@@ -155,7 +152,7 @@ def _scored(
             held.clear()
     reading.finish(say)
     yield from held
-    has_ids = has_ids or _if_present(raw, model.id_column) is not None
+    has_ids = has_ids or column_if_any(raw, model.id_column) is not None
     if not has_ids and (empty := raw.index[-1] - first + 1 - reading.rows):
         say(f"Skipped {empty:,} empty rows of {source}. To match predictions to rows, give --id.")
     for name, rows in (+reading.unseen).items():
@@ -174,55 +171,3 @@ def _require_no_total_row(rows: pd.DataFrame) -> None:
             f"{source_of(rows)}, row {rows.index[-1]} begins {first.iloc[-1]!r}, so it is no "
             "individual. Delete it."
         )
-
-
-def _rates(
-    model: TableModel,
-    scored: Iterator[Scored],
-    by: list[str],
-    classes: list[int],
-    weights: str | None,
-    survey: bool,
-) -> pd.DataFrame:
-    """`rows` is the number of individuals in each group who are in one of the classes."""
-    sums = None
-    for kept, probabilities in scored:
-        keys = [named(kept[name]).reset_index(drop=True) for name in find_columns(kept, by, "")]
-        column = _if_present(kept, weights)
-        each = np.ones(len(kept)) if column is None else read_weights(kept[column], survey)
-        part = pd.DataFrame(probabilities[:, classes] * each[:, None]).groupby(keys).sum()
-        sums = part if sums is None else sums.add(part, fill_value=0)
-    assert sums is not None
-    if weights and column is None:
-        say(f"The rows have no column {weights!r}, so each counts once.")
-    spelt = sums.index.to_frame(index=False)
-    merged = [_one_spelling(model, spelt[name], sums.sum(axis=1).to_numpy()) for name in spelt]
-    sums = sums.reset_index(drop=True).groupby(merged).sum().sort_index(key=_numbers_or_names)
-    rows = sums.sum(axis=1).rename("rows")
-    rates = _by_class(model, classes, "rate", sums.div(rows, axis=0).to_numpy())
-    rows = rows.round().astype(int).reset_index(drop=True)
-    return pd.concat([sums.index.to_frame(index=False), rows, rates], axis=1)
-
-
-def _numbers_or_names(names: pd.Index) -> pd.Index:
-    numbers = pd.to_numeric(names, errors="coerce")
-    return names if numbers.hasnans else numbers
-
-
-def _one_spelling(model: TableModel, names: pd.Series, rows: Array) -> pd.Series:
-    """Each group's name as the model spells it, or else as most rows do."""
-    fitted = {column_key(column.name): column.levels for column in model.schema.used}
-    levels = fitted.get(column_key(names.name), [])
-    counts = pd.Series(rows).groupby(names).sum()
-    spellings = commonest_spellings([*counts.index], counts.to_numpy())
-    found = zip(spellings, positions_among(spellings, levels), strict=True)
-    # A spelling that is a group of its own is another level, as Aa is beside aa.
-    own = set(spellings)
-    merged = [name if at < 0 or levels[at] in own else levels[at] for name, at in found]
-    return names.map(dict(zip(counts.index, merged, strict=True)))
-
-
-def _by_class(model: TableModel, classes: list[int], name: str, values: Array) -> pd.DataFrame:
-    if model.classes == [0, 1]:
-        return pd.DataFrame({name: values[:, 1].round(6)})
-    return pd.DataFrame(values.round(6), columns=[f"{name}_{model.classes[k]}" for k in classes])

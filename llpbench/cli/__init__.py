@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from llpbench import __version__
-from llpbench.cli import catalogue, experiments, models
+from llpbench.cli import catalogue, experiments, models, rates
 from llpbench.errors import InputError
 
 app = typer.Typer(
@@ -27,6 +27,7 @@ app.command()(experiments.report)
 app.command()(experiments.check)
 app.command()(models.fit)
 app.command()(models.predict)
+app.command()(rates.rates)
 app.command()(models.example)
 app.command("list")(catalogue.list_)
 app.command()(catalogue.fetch)

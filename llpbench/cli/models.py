@@ -10,10 +10,11 @@ from typer import Argument, Option
 from llpbench.cli import totals
 from llpbench.cli.outputs import Force, check_output, is_model, is_predictions
 from llpbench.errors import InputError
-from llpbench.files import atomic
 from llpbench.text import printable
 
 Rows = Annotated[Path, Argument(help="A file with one row for each individual.")]
+Seed = Annotated[int, Option(min=0, max=2**31)]
+Level = Annotated[float, Option(help="The coverage of the intervals.")]
 Encoding = Annotated[str, Option(metavar="NAME", help="Of the text files, such as cp1252.")]
 
 
@@ -58,7 +59,7 @@ def fit(
     weight: totals.Weight = None,
     survey_weight: totals.SurveyWeight = None,
     labels: totals.Labels = None,
-    seed: Annotated[int, Option(min=0, max=2**31)] = 0,
+    seed: Seed = 0,
     encoding: Encoding = "utf-8",
     force: Force = False,
 ) -> None:
@@ -119,6 +120,7 @@ def predict(
     by: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Give rates by subgroup, not a line a row.")
     ] = None,
+    level: Level = 0.95,
     among: Annotated[
         str | None,
         Option(metavar="A,B", help="Give shares of these classes alone, such as voters'."),
@@ -151,7 +153,7 @@ def predict(
     from llpbench.analysis.model import TableModel
     from llpbench.analysis.predict import predict_file
     from llpbench.console import say
-    from llpbench.io.writers import write_csv
+    from llpbench.io.writers import write_csv, write_csv_file
     from llpbench.modelfile.archive import load
 
     loaded = load(model)
@@ -175,20 +177,24 @@ def predict(
         suppressed=suppressed,
         weight=weight,
         survey_weight=survey_weight,
+        level=level,
         among=among or (),
         bag=bag or (),
         extrapolate=extrapolate,
         encoding=encoding,
     )
+    if by:
+        from llpbench.analysis.rates.intervals import to_known_digits
+
+        tables = map(to_known_digits, tables)
     if out:
-        with atomic(out) as temporary, temporary.open("w", encoding="utf-8", newline="") as stream:
-            write_csv(tables, stream)
+        write_csv_file(tables, out)
     else:
         write_csv(tables, sys.stdout, terminal=sys.stdout.isatty())
 
 
 def example(folder: Annotated[Path, Argument()] = Path()) -> None:
-    """Write the tutorial's files: voters, and two tables of their parties' totals."""
+    """Write the tutorial's files: voters, and tables of their parties' totals."""
     from llpbench.analysis.example import write_example
 
     for path in write_example(folder):

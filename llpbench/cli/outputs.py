@@ -13,9 +13,10 @@ from llpbench.errors import InputError
 Force = Annotated[bool, Option("--force", help="Replace --out even if llpbench did not write it.")]
 
 _FIELD = r'("[^"]*"|[^,\n]*)'
+_ENDS = "lower,upper,bound_lower,bound_upper"
 _PREDICTIONS = re.compile(
     rf'({_FIELD},)?prediction(,probability|(,(?="?probability_){_FIELD}){{2,}})\n'
-    rf'|.*,rows(,rate|(,(?="?rate_){_FIELD}){{2,}})\n'
+    rf'|.*,rows(,rate(,{_ENDS})?|(,(?="?(rate|(bound_)?(lower|upper))_){_FIELD}){{2,}})\n'
 )
 _REPORT = re.compile(
     r"% Needs \\usepackage\{booktabs,graphicx\}\n"  # LaTeX
@@ -36,6 +37,15 @@ def is_model(path: Path) -> bool:
 
 def is_predictions(path: Path) -> bool:
     return bool(_PREDICTIONS.match(_head(path)))
+
+
+def is_rates(path: Path) -> bool:
+    return bool(re.match(rf"({_FIELD},)?group,outcome,size,rate,{_ENDS}\n", _head(path)))
+
+
+def is_figure(path: Path) -> bool:
+    """Its metadata names llpbench as its maker."""
+    return bool(re.search(rb"(Software\x00|/Creator \(|<dc:title>)llpbench", path.read_bytes()))
 
 
 def is_report(path: Path) -> bool:

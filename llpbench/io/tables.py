@@ -77,6 +77,12 @@ def find_column(columns: Iterable[Any], name: Hashable, where: object) -> Any:
     return find_columns(columns, [name], where)[0]
 
 
+def column_if_any(columns: Iterable[Any], name: Hashable) -> Any:
+    """Its own spelling, or None."""
+    present = name is not None and column_key(name) in map(column_key, columns)
+    return find_column(columns, name, "") if present else None
+
+
 def usual_target(columns: Iterable[str]) -> str:
     """The label column where none is named: one that is called so, or else the last."""
     names = list(columns)

@@ -1,12 +1,19 @@
 """Tables as CSV that a spreadsheet or a terminal shows as text."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import IO
 
 import pandas as pd
 
 from llpbench.console import say
+from llpbench.files import atomic
 from llpbench.text import for_spreadsheet, printable
+
+
+def write_csv_file(tables: Iterable[pd.DataFrame], path: Path) -> None:
+    with atomic(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as stream:
+        write_csv(tables, stream)
 
 
 def write_csv(tables: Iterable[pd.DataFrame], stream: IO[str], terminal: bool = False) -> None:

@@ -4,7 +4,7 @@ nothing if the run has no data for it."""
 import io
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -14,6 +14,7 @@ from llpbench.experiment.report_settings import FigureSettings
 from llpbench.experiment.results import Run
 from llpbench.report.figures import curves, general, papers
 from llpbench.report.figures.view import View
+from llpbench.style import STYLE
 
 KINDS: dict[str, Callable[[Axes, View], str | None]] = {
     "bag_size": general.bag_size,
@@ -27,14 +28,6 @@ KINDS: dict[str, Callable[[Axes, View], str | None]] = {
     "rows": curves.time_by_rows,
 }
 _GENERAL = [FigureSettings(kind=kind) for kind in ("published", "bag_size", "time", "ranks")]
-_STYLE: Any = {
-    "font.size": 9,
-    "text.parse_math": False,  # names are text
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-    "pdf.fonttype": 42,
-}
 
 
 class Picture(NamedTuple):
@@ -48,7 +41,7 @@ def pictures(run: Run, file_type: str) -> Iterator[Picture]:
     listed = run.settings.figures
     for number, settings in enumerate(_GENERAL if listed is None else listed, 1):
         view = View(run, settings)
-        with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        with matplotlib.rc_context(STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph")  # a name in a script that the font lacks
             figure = Figure((6, max(3.6, 0.17 * view.scores.shape[1])), layout="constrained")
             caption = None if view.scores.empty else KINDS[settings.kind](figure.subplots(), view)

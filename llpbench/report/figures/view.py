@@ -11,8 +11,7 @@ from llpbench.experiment.measures import TITLES
 from llpbench.experiment.report_settings import FigureSettings
 from llpbench.experiment.results import CELL, JOB, Run, matching
 from llpbench.report import stats
-
-COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C564B"]
+from llpbench.style import COLOURS
 
 
 class View:
