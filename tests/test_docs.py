@@ -40,6 +40,17 @@ def test_the_tutorial(cli):
         )
 
 
+def test_from_one_table_to_a_figure(cli):
+    shown = re.findall(r"```\n(.*?)```", (ROOT / "docs/rates.md").read_text(), re.DOTALL)
+    output = follow("docs/rates.md", cli)
+    assert "black minus white" in output
+    assert Path("rates.png").exists()
+    assert Path("units.csv").read_text().startswith(shown[0])
+    found = pd.read_csv("rates.csv", index_col=["group", "outcome"])
+    for race, truth in [("black", 0.904), ("white", 0.580)]:
+        assert found.lower[race, "dem"] < truth < found.upper[race, "dem"]
+
+
 def test_choosing_parameters(blobs):
     X, bags, p, y = blobs(bags=6)
     names = {"X": X, "bags": bags, "proportions": dict(enumerate(p))}

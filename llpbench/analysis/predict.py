@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from llpbench.aggregates import Totals
 from llpbench.analysis.layout import Layout, Names, positions_of
 from llpbench.analysis.model import TableModel
 from llpbench.analysis.rows import Rows, is_called_weight, with_named_index
@@ -88,7 +89,8 @@ def _predictions(
     shown = by or [*filter(None, [id or model.id_column])]
     survey = bool(survey_weight) or (model.survey and not weight)
     weights = weight or survey_weight or model.weight_column
-    keys, totals = [], []
+    keys: list[list[Any]] = []
+    totals: list[Totals] = []
     if tables:
         from llpbench.analysis import given  # only this needs the compiled likelihood
 

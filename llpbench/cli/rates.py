@@ -78,7 +78,7 @@ def rates(
         print(printable(str(found)))
     else:  # for the next program in a pipe
         write_csv([to_known_digits(found.summary)], sys.stdout)
-        for caution in words.cautions(found):
+        for caution in words.cautions(found.barely_known):
             say(caution)
     if gaps is not None:
         print(printable(f"\n{pair[0]} minus {pair[1]}\n{words.described_gap(gaps, level)}"))

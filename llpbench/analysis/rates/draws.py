@@ -44,7 +44,6 @@ class Draws:
     posterior: Posterior
     count: int
     seed: int
-    doubt: float = 1  # a factor on the confounding
 
     @cached_property
     def members(self) -> Matrix:
@@ -70,9 +69,9 @@ class Draws:
             half = random.standard_normal((*shape, self.count // 2), np.float32)
             return np.concatenate([half, -half], axis=-1)
 
-        groups, sds = self.members.shape[0], self.doubt * np.array(FLATTENING_SDS)
+        groups, sds = self.members.shape[0], FLATTENING_SDS
         slopes = FLATTENING * np.exp(sds[0] * normal(1, 1) + sds[1] * normal(groups, 1))
-        shifts = self.doubt * CONFOUNDING_SD * normal(groups, classes)
+        shifts = CONFOUNDING_SD * normal(groups, classes)
         root = self.posterior.root
         errors = (root @ normal(root.shape[1])).reshape(self.X.shape[1], -1)
         base, weights = np.log(totals.overall.clip(1e-9)), weights_of(totals)

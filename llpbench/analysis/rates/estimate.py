@@ -14,7 +14,7 @@ from llpbench.aggregates import Totals
 from llpbench.analysis.layout import Names, positions_of
 from llpbench.analysis.rates import posterior
 from llpbench.analysis.rates.draws import GROUP_SD, Draws, draws_for
-from llpbench.analysis.rates.intervals import bounds_of, check_level, summarised
+from llpbench.analysis.rates.intervals import BARELY_KNOWN, bounds_of, check_level, summarised
 from llpbench.analysis.rates.units import Units
 from llpbench.arrays import Array, Matrix
 from llpbench.console import say
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
 COVARIATE_SDS = 0.3, 0.15  # the prior on a standardised one: for all groups, and for each
 MOST_WEIGHTS = 4000
-BARELY_KNOWN = 0.4  # the width of an interval
 
 
 def rates(
@@ -76,7 +75,7 @@ def rates(
 def _design(units: Units, unit: Array, group: Array) -> tuple[Matrix, Array]:
     """The cells' features, and the prior's standard deviation for each."""
     X = sparse.eye_array(units.groups.shape[1], format="csr")[group]
-    if units.covariates.shape[1] == 0:
+    if units.covariates is None:
         return X, np.full(X.shape[1], GROUP_SD)
     typed = Schema.fit(units.covariates, say, trust_numbers=True, fewest=2)[1]
     encoded = sparse.csr_array(Encoder.fit(typed).transform(typed))[unit]

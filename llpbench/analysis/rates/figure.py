@@ -50,7 +50,7 @@ def _intervals(axes: Axes, found: Rates) -> None:
     axes.scatter(100 * table.rate, y, 22, colours, zorder=3, clip_on=False)
     axes.set_yticks(y, [f"{g}: {k}" for g, k in zip(table.group, table.outcome, strict=True)])
     axes.set(xlim=(0, 100), ylim=(y[-1] + 0.7, -0.7), xlabel="Rate, %")
-    axes.set_title(f"Rates and {100 * found.level:g}% intervals, inside their bounds (grey)")
+    axes.set_title(f"Rates and {100 * found.level:g}% intervals; bounds in grey")
 
 
 def _tomography(axes: Axes, found: Rates, group: Any, outcome: Any) -> None:
@@ -75,4 +75,4 @@ def _tomography(axes: Axes, found: Rates, group: Any, outcome: Any) -> None:
     axes.scatter(x.mean(), y.mean(), 50, COLOURS[1], edgecolors="black", zorder=4, clip_on=False)
     axes.set(xlim=(0, 100), ylim=(0, 100), aspect="equal", anchor="N")
     axes.set(xlabel=f"{outcome} among {group}, %", ylabel=f"{outcome} among everyone else, %")
-    axes.set_title("A line for each unit, and the draws of the overall rates")
+    axes.set_title("Each unit's line, and the overall draws")

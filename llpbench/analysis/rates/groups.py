@@ -13,7 +13,8 @@ from llpbench.aggregates import Totals
 from llpbench.analysis.model import TableModel
 from llpbench.analysis.rates import posterior
 from llpbench.analysis.rates.draws import GROUP_SD, Draws, draws_for
-from llpbench.analysis.rates.intervals import ENDS, bounds_of, check_level, summarised
+from llpbench.analysis.rates.intervals import BARELY_KNOWN, ENDS, bounds_of, check_level, summarised
+from llpbench.analysis.rates.words import cautions
 from llpbench.analysis.rows import read_weights
 from llpbench.arrays import Array
 from llpbench.console import say
@@ -23,7 +24,6 @@ from llpbench.keyed import combined
 
 MOST_WEIGHTS = 400  # groups times classes. With more, the bags are not asked what they know of each
 MOST_CELLS = 200_000  # with more, bags that are alike are pooled, which only widens the intervals
-DOUBT = 1.6  # on the confounding. A model's rates are not flattened, so they may be further out
 LEVEL_SD = 0.05  # of a group's logit, where no exact counts pin the rows down
 USUAL_EFFECT = 0.1  # for a method that does not estimate its own
 
@@ -66,6 +66,9 @@ class Grouping:
         )
         values = self.model.by_class(classes, {"rate": rate} | {end: found[end] for end in ENDS})
         names = totals.index.to_frame(index=False)
+        wide = (found["upper"] - found["lower"] > BARELY_KNOWN).any(axis=1)
+        for caution in cautions([*map(", ".join, names[wide].to_numpy())]):
+            say(caution)
         return pd.concat([names, pd.Series(rows.round().astype(int), name="rows"), values], axis=1)
 
     def _cells(
@@ -115,7 +118,7 @@ class Grouping:
         # The counts are the model's own, so they cannot show how much the cells vary.
         fitted = fitted._replace(cell_effect=posterior.EFFECTS[1])
         relative = logits - np.log(totals.proportions.clip(1e-6))[bag]
-        draws = Draws(totals, group, relative, X, fitted, draws_for(level), 0, DOUBT).overall
+        draws = Draws(totals, group, relative, X, fitted, draws_for(level), 0).overall
         if is_pinned:
             return draws
         # The bags' counts are not known either: each has its own effect, and each row its luck.

@@ -11,6 +11,7 @@ from llpbench.errors import InputError
 from llpbench.likelihood.link import weights_of
 
 ENDS = ["lower", "upper", "bound_lower", "bound_upper"]
+BARELY_KNOWN = 0.4  # the width of an interval
 NEAR_BOUND = 0.3  # of an interval's width
 
 

@@ -34,11 +34,13 @@ def fit(X: Matrix, sd: Array, offset: Array, totals: Totals, moves: bool = True)
     classes = len(totals.classes)
     B, effects, prior = np.zeros((X.shape[1], classes)), EFFECTS, np.repeat(sd**-2.0, classes)
     parts = _parts(X, totals, ENTRIES_AT_ONCE // (B.size * classes) + 1)
-    covariance = np.diag(1 / prior)
+    covariance: Array = np.diag(1 / prior)
     for turn in range(ROUNDS if moves else 3):
         p = softmax(offset + X @ B, axis=1)
-        sums = [_sums(p[rows], *own, effects, covariance) for rows, *own in parts]
-        information, slope, seen, expected = map(sum, zip(*sums, strict=True))
+        sums = [_sums(p[rows], x, own, effects, covariance) for rows, x, own in parts]
+        information, slope, seen, expected = (
+            np.sum(part, axis=0) for part in zip(*sums, strict=True)
+        )
         covariance = np.linalg.inv(information + np.diag(prior))
         step = (covariance @ (slope - prior * B.ravel())).reshape(B.shape) * moves
         B += step / (largest := max(1, np.abs(step).max() / LONGEST_STEP))

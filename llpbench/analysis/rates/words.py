@@ -20,20 +20,18 @@ def described(found: Rates) -> str:
         "Size": summary["size"].map("{:,.0f}".format).mask(summary.group.duplicated(), ""),
         "Outcome": summary.outcome,
     }
-    return "\n".join([_table(names, summary, "rate", found.level), *cautions(found)])
+    return "\n".join([_table(names, summary, "rate", found.level), *cautions(found.barely_known)])
 
 
 def described_gap(gap: pd.DataFrame, level: float) -> str:
     return _table({"Outcome": gap.outcome}, gap, "gap", level)
 
 
-def cautions(found: Rates) -> list[str]:
-    if not found.barely_known:
+def cautions(barely_known: list[Any]) -> list[str]:
+    if not barely_known:
         return []
-    return [
-        f"The units say little about {quoted(found.barely_known, 9)}: quote the intervals there, "
-        "and not the rates."
-    ]
+    names = quoted(barely_known, 9)
+    return [f"The totals say little about {names}: quote the intervals there, and not the rates."]
 
 
 def _table(names: dict[str, Any], values: pd.DataFrame, point: str, level: float) -> str:

@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 
 from llpbench.datasets.bagging import BaggingName
 from llpbench.experiment.measures import TITLES
-from llpbench.report.figures.view import COLOURS, View, legend, log_axis
+from llpbench.report.figures.view import View, legend, log_axis
+from llpbench.style import COLOURS
 
 
 def heterogeneity(axes: Axes, view: View) -> str | None:

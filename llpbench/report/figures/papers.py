@@ -10,8 +10,9 @@ from llpbench.datasets.bagging import BaggingName
 from llpbench.experiment.measures import SCORES
 from llpbench.experiment.results import CELL
 from llpbench.report import published
-from llpbench.report.figures.view import COLOURS, View, legend
+from llpbench.report.figures.view import View, legend
 from llpbench.report.spread import published_in_range
+from llpbench.style import COLOURS
 
 PANELS_ACROSS, MOST_PANELS = 3, 12
 
