@@ -76,9 +76,7 @@ def test_the_gradient_of_several_tables_is_that_of_their_likelihood(monkeypatch)
     bags = Bags.of_tables(None, [table(key, y, 3) for key in keys])
 
     def at(step):
-        counts = CountLikelihood(bags)
-        counts.linearise_at(p)
-        return counts.approximate(softmax(np.log(p) + step, axis=1))
+        return CountLikelihood(bags).near(p)(softmax(np.log(p) + step, axis=1))
 
     step = 1e-5 * np.random.default_rng(1).normal(size=p.shape)
     assert (at(step)[0] - at(-step)[0]) / 2 == pytest.approx(np.sum(at(0)[1] * step), rel=0.01)

@@ -5,6 +5,7 @@ Rows are independent draws, so a bag's counts are Poisson-multinomial. That is s
 large bags take the normal approximation of `linearised`.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -21,6 +22,7 @@ from llpbench.likelihood.tilt import Tilt
 
 # Where a step is taken at every tree: past these, the exact solver costs time and gains nothing.
 LARGEST_EXACT, MOST_STATES_IN_A_STEP = 48, 200
+SHORT_TILT = 0.1
 SWEEPS_IN_A_STEP, SWEEPS_IN_A_SEARCH = 3, 30
 
 
@@ -46,20 +48,36 @@ class CountLikelihood:
         divergence = self.totals.weighted(rel_entr(q, np.maximum(p, FLOOR)))[tilted].sum()
         return float(np.nansum(solved) - divergence), self.totals.weighted(q - p)
 
-    def linearise_at(self, p: Array) -> None:
-        """Fix the ranges' pulls and the variances that `approximate` works with."""
-        self._tilt.aim(p, [self.noise] * len(self.totals.tables), effects_are_noise=True)
+    def near(self, start: Array) -> Callable[[Array], tuple[float, Array]]:
+        """The same as `exact`, of any tables, with their variances held at those of `start`."""
+        totals = self.totals
+        if len(totals.tables) > 1:
+            self._aim(start)
 
-    def approximate(self, p: Array) -> tuple[float, Array]:
-        """The same as `exact`, of any tables."""
-        q = self._tilt(p, SWEEPS_IN_A_SEARCH)
-        return self._tilt.log_likelihood(p, q), self.totals.weighted(q - p) * self._tilt.scale
+            def tilted(p: Array) -> tuple[float, Array]:
+                q = self._tilt(p, SWEEPS_IN_A_SEARCH)
+                return self._tilt.log_likelihood(p, q), totals.weighted(q - p) * self._tilt.scale
+
+            return tilted
+        mu, v = moments(start, totals)
+        residual, variance, _ = Linearised.of(totals, mu, v, self.noise)
+
+        def normal(p: Array) -> tuple[float, Array]:
+            gaps = mu + residual - moments(p, totals)[0]
+            pulls = gaps / variance * self._free_share
+            return -float(np.sum(gaps * pulls)) / 2, logit_gradient(p, totals, pulls)
+
+        return normal
+
+    def _aim(self, p: Array, share: float = 1) -> None:
+        self._tilt.aim(p, [self.noise] * len(self.totals.tables), True, share)
 
     def gradient(self, p: Array) -> Array:
         """(m, K), under the noise, and by the cheapest approximation that will do."""
         totals = self.totals
         if len(totals.tables) > 1:
-            self.linearise_at(p)
+            # A full tilt curves, which flattens a model in small bags. A short one is straight.
+            self._aim(p, SHORT_TILT)
             return totals.weighted(self._tilt(p, SWEEPS_IN_A_STEP) - p) * self._tilt.scale
         mu, v = moments(p, totals)
         if self._has_small_exact_counts:

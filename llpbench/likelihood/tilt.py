@@ -34,9 +34,12 @@ class Tilt:
         self._free_share = 1 - 1 / len(tables[0].classes)  # of K counts, K - 1 are free
         self.scale = 1.0
 
-    def aim(self, p: Array, noises: Sequence[Noise], effects_are_noise: bool) -> None:
+    def aim(
+        self, p: Array, noises: Sequence[Noise], effects_are_noise: bool, share: float = 1
+    ) -> None:
         """Set each count and its slack, as they are near these probabilities. A bag's unexplained
-        effect is noise to a model's fit, but does belong to the bag's rows."""
+        effect is noise to a model's fit, but does belong to the bag's rows. Only a `share` of
+        each residual is aimed at."""
         self._counts, self._slacks, scales = [], [], []
         for table, noise in zip(self.tables, noises, strict=True):
             mu, v = moments(p, table)
@@ -46,10 +49,10 @@ class Tilt:
                 signal = reported.of_rows + FLOOR
             else:
                 signal = sampling(table)[0].clip(max=1) * v + noise.effect * v**2
-            self._counts.append(mu + residual / reported.slope)
+            self._counts.append(mu + share * residual / reported.slope)
             self._slacks.append(v * (variance / signal - 1).clip(0) / self._free_share)
             scales.append(v.sum() / signal.sum())
-        self.scale = float(np.mean(scales))  # from q - p to the likelihood's gradient
+        self.scale = float(np.mean(scales)) / share  # from q - p to the likelihood's gradient
 
     def __call__(self, p: Array, sweeps: int = 0) -> Array:
         """(m, K) posteriors."""

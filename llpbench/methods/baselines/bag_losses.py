@@ -90,6 +90,5 @@ class CountLinear(_BagLoss):
             return self._minimise(bags, counts.exact)
         logits = np.tile(base_logits(bags), (len(bags.index), 1))
         for done in range(LINEARISATIONS):
-            counts.linearise_at(probabilities(logits))
-            self._minimise(bags, counts.approximate, again=done > 0)
+            self._minimise(bags, counts.near(probabilities(logits)), again=done > 0)
             logits = self._scores(bags.X).reshape(logits.shape)
