@@ -128,7 +128,9 @@ def test_a_covariate_takes_up_what_would_pass_for_a_difference():
     assert gaps[1].bound_lower <= gaps[1].lower < truth < gaps[1].upper <= gaps[1].bound_upper
 
 
-@pytest.mark.parametrize("form", ["shares", "percent", "total", "unnamed total", "empty", "repeat"])
+@pytest.mark.parametrize(
+    "form", ["shares", "percent", "total", "unnamed total", "subtotal", "empty", "repeat"]
+)
 def test_other_forms_give_the_same_rates(form):
     table, options = election()[0], NAMES | {"id": "name"}
     expected, counts = llpbench.rates(table, **options).summary, table.iloc[:, :6]
@@ -140,11 +142,49 @@ def test_other_forms_give_the_same_rates(form):
         extra = {
             "total": (2 * counts.sum()).to_frame().T.assign(name="County total"),
             "unnamed total": counts.sum().to_frame().T,
+            "subtotal": counts[-9:].sum().to_frame().T.assign(name="Eastside"),
             "empty": 0 * counts[:2],
             "repeat": table[:3],
         }
         table = pd.concat([table, extra[form]])
     assert_frame_equal(llpbench.rates(table, **options).summary, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("heading", ["cases", "cases, %", "cases per 100k"])
+def test_units_without_a_case_count(heading):
+    random = np.random.default_rng(0)
+    a = random.binomial(500, random.beta(1, 1, 1000))
+    cases = random.binomial(a, 0.0005) + random.binomial(500 - a, 0.002)
+    factor = {"cases": 1, "cases, %": 0.2, "cases per 100k": 200}[heading]
+    table = pd.DataFrame(
+        {"a": a, heading: cases * factor, "n": 500, "scope": ["All", "Some"] * 500}
+    )
+    found = llpbench.rates(table, "a", [heading], size="n").summary[::2]
+    assert found.rate @ found["size"] == pytest.approx(cases.sum())
+    assert ((found.lower <= [0.0005, 0.002]) & (found.upper >= [0.0005, 0.002])).all()
+
+
+@pytest.mark.parametrize("size", [2, 3, 5])
+def test_households_are_not_too_small(size):
+    held = []
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        a = random.binomial(size, random.random(300))
+        own, other = random.binomial(a, 0.3), random.binomial(size - a, 0.8)
+        table = pd.DataFrame({"a": a, "b": size - a, "x": own + other, "y": size - own - other})
+        found = llpbench.rates(table, "a,b", "x,y").summary.iloc[0]
+        held.append(found.lower <= own.sum() / a.sum() <= found.upper)
+    assert sum(held) >= 7
+
+
+def test_a_group_with_nobody_among_the_outcomes_has_no_rates():
+    counts = {"a": [50, 60, 0, 0], "b": [0, 0, 70, 80], "x": [0, 0, 30, 20], "y": [0, 0, 10, 40]}
+    found = llpbench.rates(
+        pd.DataFrame(counts).assign(z=[50, 60, 30, 20]), "a,b", "x,y,z", among="x,y"
+    )
+    assert_allclose(found.summary.rate, [np.nan, np.nan, 0.5, 0.5])
+    assert found.gap("a", "b").upper.isna().all()
+    assert "nan" not in str(found)
 
 
 def test_turnout_leaves_a_remainder_and_rates_among_voters():
@@ -169,6 +209,9 @@ def test_turnout_leaves_a_remainder_and_rates_among_voters():
         (lambda t: t.iloc[:, :6] / 1000, {}, "--size"),
         (lambda t: t.assign(name="U"), {"id": "name"}, "twice"),
         (lambda t: t, {"outcomes": "x,a"}, "only once"),
+        (lambda t: t, {"groups": "a"}, "--size"),
+        (lambda t: t.assign(n=t.a + t.b + t.c), {"groups": "a,b,c,n"}, "sum of the others"),
+        (lambda t: t.assign(x=t.x / 9.1, n=999), {"outcomes": "x", "size": "n"}, "it is open"),
         (lambda t: t, {"level": 95}, "such as 0.95"),
         (lambda t: t, {"among": "x"}, "two or more"),
         (lambda t: 0 * t.iloc[:, :6], {}, "no unit"),
@@ -223,6 +266,18 @@ def test_by_gives_intervals_that_hold_in_confounded_bags(given, pooled, confound
     people = pd.crosstab(rows.area, rows.kind)
     fewest = (people.most + totals["count"] - 120).clip(lower=0).sum() / people.most.sum()
     assert found.bound_lower[1] == pytest.approx(fewest if given == "counts" else 0, abs=1e-6)
+
+
+def test_neither_a_surveys_scale_nor_one_group_alone_narrows_an_interval(confounded):
+    model, rows, y, _ = confounded
+    light, heavy = (
+        llpbench.predict_table(model, rows[::400].assign(w=w), by="kind", survey_weight="w")
+        for w in (0.1, 5000)
+    )
+    assert_allclose(light[["lower", "upper"]], heavy[["lower", "upper"]], atol=0.04)
+    few = rows.kind == "few"
+    found = llpbench.predict_table(model, rows[few], by="kind").iloc[0]
+    assert found.lower < y[few].mean() < found.upper
 
 
 def test_groups_that_are_whole_bags_are_known_exactly(confounded, monkeypatch):

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from llpbench.arrays import Array
 from llpbench.features.cells import CellReader
 from llpbench.features.spellings import named
 from llpbench.io.tables import column_key
@@ -19,6 +21,8 @@ _RANGE = (
 )
 
 
+_PER = re.compile(r"per[ _]?(10[0, ]*)(k?)")
+PERCENT = re.compile(r"(?i)percent|(?<![a-z])pct(?![a-z])")
 _CODE = r"-(1|9+)(\.0)?"  # as surveys mark a hidden count
 _RESPELT = {
     r"^(?:[nN] ?)?([<>≤≥][^*(]*?) *(?:\*+|\(.*\))?$": r"\1",
@@ -65,6 +69,15 @@ class Amounts(NamedTuple):
         if (backwards := (low > high).to_numpy()).any():
             raise reader.error(cells, backwards, "is no number and no range. Correct it")
         return cls(low, high, are_shares)
+
+
+def unit_in(name: object, values: pd.Series | Array) -> float:
+    """What a column is out of, if its heading leaves no doubt; or else 0."""
+    key = column_key(name)
+    if per := _PER.search(key):
+        return float(re.sub(r"\D", "", per[1])) * (1000 if per[2] else 1)
+    # `pct` may head shares from 0 to 1, or stand for a precinct.
+    return 100 * bool("%" in key or (PERCENT.search(key) and 1 < values.max() <= 100))
 
 
 def _plainly(text: pd.Series) -> pd.Series:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from llpbench.analysis.amounts import Amounts, holds_amounts
+from llpbench.analysis.amounts import PERCENT, Amounts, holds_amounts, unit_in
 from llpbench.analysis.layout import Layout
 from llpbench.analysis.matching import Matched
 from llpbench.analysis.meaning import ROWS, SUM, are_percentages, meaning_of
@@ -19,8 +19,6 @@ from llpbench.keyed import ROUNDING
 
 NOISY = " If the counts have noise added, give --noise, or --noisy if its scale is not known."
 FAR_MORE = 100  # than its sample, is a population of which nothing is known
-_PER = re.compile(r"per[ _]?(10[0, ]*)(k?)")
-_PERCENT = re.compile(r"(?i)percent|(?<![a-z])pct(?![a-z])")
 _RATE = re.compile(r"(?i)(?<![a-z])(rate|ratio|share|prevalence|incidence|[cv][tv]r)(?![a-z])")
 
 
@@ -96,15 +94,11 @@ class Counts:
 
     def _unit_in_the_names(self, values: pd.DataFrame) -> float:
         """What the columns are out of, if their names say so; or else 0."""
-        names = [*map(column_key, values)]
-        if all(map(_PER.search, names)):
-            digits, thousands = _PER.findall(names[0])[0]
-            return float(re.sub(r"\D", "", digits)) * (1000 if thousands else 1)
         large = values.max(axis=None) > 1
-        if all("%" in name or (large and _PERCENT.search(name)) for name in names):
-            return 100
-        for name in filter(_RATE.search if large else _PERCENT.search, map(str, values)):
-            if large or len(names) == 1:
+        if len(units := {unit_in(name, own) for name, own in values.items()}) == 1 and any(units):
+            return units.pop()
+        for name in filter(_RATE.search if large else PERCENT.search, map(str, values)):
+            if large or values.shape[1] == 1:
                 raise InputError(
                     f"{self.source}: it is open what {name!r} is out of. Write its cells as in "
                     "35%, or rename it: to `count`, to `proportion` for shares from 0 to 1, or as "

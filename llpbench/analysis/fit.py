@@ -91,7 +91,10 @@ def fit_table(
     features = sorted({*table} - aside - {id, weights, labels}, key=column_key)
     numeric, categorical = ([*{*found(listed(n))} & {*features}] for n in (numeric, categorical))
 
-    table, totals, known = _told(Rows(table, weight, survey_weight, labels), tables, keys, meaning)
+    described = Rows(table, weight, survey_weight, labels)
+    individuals = len(table) if described.weights is None else float(described.weights.sum())
+    table, totals, known = _told(described, tables, keys, meaning)
+    del described
     require_usable(learner.cls, Bags.of_tables(None, totals, known))
     schema, typed = Schema.fit(
         table[features],
@@ -121,6 +124,7 @@ def fit_table(
         weight_column=weights,
         survey=bool(survey_weight),
         label_column=labels,
+        individuals=individuals,
     )
     if before_test:
         before_test(replace(model, warning=UNTESTED))

@@ -135,10 +135,10 @@ def _are_classes(values: pd.DataFrame, whole: pd.Series, is_summed: bool, layout
     # Of two columns, one may hold the other, as clicks do conversions.
     is_race = values.shape[1] == 2 and not any((2 * own >= sums).all() for _, own in values.items())
     fits = is_summed or ((sums <= whole).all() and sums.sum() >= LEAST_TURNOUT * whole.sum())
-    return bool(is_race and fits and _grow_with(values, whole))
+    return bool(is_race and fits and grow_with(values, whole))
 
 
-def _grow_with(values: pd.DataFrame, whole: pd.Series) -> bool:
+def grow_with(values: pd.DataFrame, whole: pd.Series) -> bool:
     """Unless a column clearly does not, as percentages and ages do not."""
     x = whole / whole.mean() - 1
     if len(x) < 3 or not x.any():

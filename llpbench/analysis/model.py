@@ -46,6 +46,7 @@ class TableModel:
     weight_column: str | None = None
     survey: bool = False
     label_column: str | None = None
+    individuals: float = 0  # that it was fitted to
     warning: str = ""
 
     @classmethod

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from llpbench.cli import totals
-from llpbench.cli.outputs import Force, check_output, is_model, is_predictions
+from llpbench.cli.outputs import Force, check_output, is_model, is_predictions, require_csv
 from llpbench.errors import InputError
 from llpbench.text import printable
 
@@ -148,8 +148,7 @@ def predict(
     """Predict each row's class, or the rates in subgroups, as CSV."""
     if out:
         check_output(out, is_predictions, force, model, rows, *(proportions or ()))
-        if out.suffix.lower() in (".parquet", ".xlsx", ".gz", ".bz2", ".xz", ".zip"):
-            raise InputError("Predictions are plain CSV. End --out in .csv.")
+        require_csv(out)
     from llpbench.analysis.model import TableModel
     from llpbench.analysis.predict import predict_file
     from llpbench.console import say

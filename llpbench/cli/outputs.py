@@ -52,6 +52,11 @@ def is_report(path: Path) -> bool:
     return bool(_REPORT.match(_head(path)))
 
 
+def require_csv(out: Path) -> None:
+    if out.suffix.lower() in (".parquet", ".xlsx", ".gz", ".bz2", ".xz", ".zip"):
+        raise InputError(f"{out} would be plain CSV. End its name in .csv.")
+
+
 def check_output(
     out: Path, is_ours: Callable[[Path], bool], force: bool, *inputs: Path | None
 ) -> None:

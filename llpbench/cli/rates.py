@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from llpbench.cli.models import Encoding, Level, Seed
-from llpbench.cli.outputs import Force, check_output, is_figure, is_rates
+from llpbench.cli.outputs import Force, check_output, is_figure, is_rates, require_csv
 from llpbench.errors import InputError
 from llpbench.files import atomic
 from llpbench.text import printable
@@ -18,8 +18,12 @@ CREATOR = {"pdf": "Creator", "svg": "Creator", "png": "Software"}  # so that we 
 
 def rates(
     table: Annotated[Path, Argument(help="A file with a line for each unit, such as a precinct.")],
-    groups: Annotated[str, Option(metavar="A,B,C", help="The columns that count each group.")],
-    outcomes: Annotated[str, Option(metavar="X,Y", help="The columns that count each outcome.")],
+    groups: Annotated[
+        list[str], Option(metavar="A,B,C", help="The columns that count each group.")
+    ],
+    outcomes: Annotated[
+        list[str], Option(metavar="X,Y", help="The columns that count each outcome.")
+    ],
     id: Annotated[str | None, Option(metavar="COLUMN", help="It names the units.")] = None,
     size: Annotated[
         str | None, Option(metavar="COLUMN", help="The units' sizes, which shares need.")
@@ -50,6 +54,8 @@ def rates(
         raise InputError("End --figure in .png, .pdf or .svg.")
     for path in outputs:
         check_output(path, is_figure if path == figure else is_rates, force, table)
+    for path in filter(None, [out, units]):
+        require_csv(path)
     from llpbench.analysis.layout import split_names
     from llpbench.analysis.rates import estimate, words
     from llpbench.analysis.rates.intervals import to_known_digits
@@ -60,8 +66,8 @@ def rates(
     (lines,) = read_totals_files(table, encoding)
     found = estimate.rates(
         lines,
-        groups,
-        outcomes,
+        ",".join(groups),
+        ",".join(outcomes),
         id=id,
         size=size,
         covariates=covariate or (),

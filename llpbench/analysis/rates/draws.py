@@ -79,6 +79,10 @@ class Draws:
         expected = weights[:, None] * softmax(base + FLATTENING * self.logits, axis=1)
         spread = np.sqrt(self.posterior.cell_effect + 1 / (expected + 1)).astype(np.float32)
 
+        # Scaling is the limit of a large bag. In one of two, it would halve every difference.
+        sizes = totals.sizes[totals.index, None, None]
+        sharpening = (sizes / (sizes - 1).clip(1)).clip(1).astype(np.float32)
+
         widest = np.diff(totals.starts).mean() * classes * self.count
         for bags in gen_batches(len(totals.sizes), int(ENTRIES_AT_ONCE / widest) + 1):
             starts = totals.starts[bags.start : bags.stop + 1]
@@ -87,6 +91,7 @@ class Draws:
             logits += self.logits[rows, :, None].astype(np.float32)
             logits *= slopes.astype(np.float32)[self.group[rows]]
             logits += (shifts + base[:, None]).astype(np.float32)[self.group[rows]]
+            logits *= sharpening[rows]
             logits += spread[rows, :, None] * normal(*logits.shape[:2])
             odds = np.exp(logits.clip(-25, 25, out=logits), out=logits).astype(float)
             meet_counts(odds, weights[rows], starts - starts[0], totals.counts[bags])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,11 +15,11 @@ from llpbench.aggregates import Totals
 from llpbench.analysis.layout import Names, positions_of
 from llpbench.analysis.rates import posterior
 from llpbench.analysis.rates.draws import GROUP_SD, Draws, draws_for
-from llpbench.analysis.rates.intervals import BARELY_KNOWN, bounds_of, check_level, summarised
+from llpbench.analysis.rates.intervals import are_barely_known, bounds_of, check_level, summarised
 from llpbench.analysis.rates.units import Units
 from llpbench.arrays import Array, Matrix
 from llpbench.console import say
-from llpbench.errors import InputError
+from llpbench.errors import InputError, NoSignalError
 from llpbench.features.encoder import Encoder
 from llpbench.features.schema import Schema
 from llpbench.io.tables import find_columns
@@ -60,6 +61,8 @@ def rates(
     >>> found.summary, found.gap("black", "white"), found.plot()
     """
     check_level(level)
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"The seed should be a whole number from 0, not {seed!r}.")
     units = Units.read(table, groups, outcomes, id, size, covariates)
     chosen = positions_of(among, [*units.outcomes])
     people, counts = units.groups.to_numpy(float), units.outcomes.to_numpy(float)
@@ -77,7 +80,10 @@ def _design(units: Units, unit: Array, group: Array) -> tuple[Matrix, Array]:
     X = sparse.eye_array(units.groups.shape[1], format="csr")[group]
     if units.covariates is None:
         return X, np.full(X.shape[1], GROUP_SD)
-    typed = Schema.fit(units.covariates, say, trust_numbers=True, fewest=2)[1]
+    try:
+        typed = Schema.fit(units.covariates, say, trust_numbers=True, fewest=2)[1]
+    except NoSignalError:
+        raise InputError("No covariate has values that units share. Leave it out.") from None
     encoded = sparse.csr_array(Encoder.fit(typed).transform(typed))[unit]
     if (X.shape[1] + 1) * (encoded.shape[1] + 1) * units.outcomes.shape[1] > MOST_WEIGHTS:
         raise InputError(
@@ -142,8 +148,8 @@ class Rates:
             {
                 "outcome": self.outcomes,
                 "gap": one.rate - other.rate,
-                "lower": lower,
-                "upper": upper,
+                "lower": np.where((one.rate - other.rate).isna(), np.nan, lower),
+                "upper": np.where((one.rate - other.rate).isna(), np.nan, upper),
                 "bound_lower": one.bound_lower - other.bound_upper,
                 "bound_upper": one.bound_upper - other.bound_lower,
             }
@@ -152,8 +158,9 @@ class Rates:
     @property
     def barely_known(self) -> list[Any]:
         """The groups that have a very wide interval."""
-        wide = self.summary.upper - self.summary.lower > BARELY_KNOWN
-        return [*self.summary.group[wide].unique()]
+        width = (self.summary.upper - self.summary.lower).to_numpy().reshape(len(self.groups), -1)
+        counts = self.margins.outcomes[self.outcomes].to_numpy().sum(axis=0)
+        return [*compress(self.groups, are_barely_known(width, counts / counts.sum()))]
 
     def plot(self, group: Any = None, outcome: Any = None) -> Figure:
         """The intervals inside their bounds, and the tomography plot of one group and outcome."""

@@ -1,5 +1,6 @@
 """`predict --by`: a model's rates in groups of rows, with the intervals of `rates`."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,20 +13,28 @@ from scipy.special import softmax
 from llpbench.aggregates import Totals
 from llpbench.analysis.model import TableModel
 from llpbench.analysis.rates import posterior
-from llpbench.analysis.rates.draws import GROUP_SD, Draws, draws_for
-from llpbench.analysis.rates.intervals import BARELY_KNOWN, ENDS, bounds_of, check_level, summarised
+from llpbench.analysis.rates.draws import CONFOUNDING_SD, GROUP_SD, Draws, draws_for
+from llpbench.analysis.rates.intervals import (
+    ENDS,
+    are_barely_known,
+    bounds_of,
+    check_level,
+    summarised,
+)
 from llpbench.analysis.rates.words import cautions
 from llpbench.analysis.rows import read_weights
 from llpbench.arrays import Array
 from llpbench.console import say
+from llpbench.errors import InputError
 from llpbench.features.spellings import commonest_spellings, named, positions_among
 from llpbench.io.tables import column_if_any, column_key, find_columns
 from llpbench.keyed import combined
 
 MOST_WEIGHTS = 400  # groups times classes. With more, the bags are not asked what they know of each
 MOST_CELLS = 200_000  # with more, bags that are alike are pooled, which only widens the intervals
-LEVEL_SD = 0.05  # of a group's logit, where no exact counts pin the rows down
+LEVEL_SD = 0.05  # of a group's logit, in rows whose counts are roughly known
 USUAL_EFFECT = 0.1  # for a method that does not estimate its own
+_OWN_COLUMNS = re.compile("rows|rate|" + "|".join(ENDS))
 
 
 @dataclass
@@ -44,7 +53,9 @@ class Grouping:
     ) -> pd.DataFrame:
         """`rows` is the number of individuals in each group who are in one of the `classes`."""
         check_level(level)
-        keys, sums = self._cells(scored, tables)
+        if taken := [name for name in self.by if _OWN_COLUMNS.fullmatch(str(name))]:
+            raise InputError(f"The result has a column {taken[0]!r} of its own. Rename yours.")
+        keys, sums, squares = self._cells(scored, tables)
         spelt = [self._one_spelling(keys[name], sums.sum(axis=1)) for name in keys if name != 0]
         grouped = pd.DataFrame(sums[:, classes]).groupby(spelt)
         totals = grouped.sum().sort_index(key=_numbers_or_names)
@@ -57,42 +68,63 @@ class Grouping:
         for table in tables:  # its rows are the cells
             own = _bounds_by_group(table, group)
             bounds = np.array([np.maximum(bounds[0], own[0]), np.minimum(bounds[1], own[1])])
-        is_pinned = bool(tables) and tables[0].is_exact
-        draws = self._draws(pd.factorize(keys[0])[0], group, sums, is_pinned, level)
-        found = summarised(draws, bounds, level, classes)
+        level_sd = self._level_sd(tables, keys[0].any(), sizes)
+        each = squares / sums.sum() if self.survey else 1  # so that a survey has its effective size
+        draws = self._draws(pd.factorize(keys[0])[0], group, sums / each, level_sd, level)
+        found = summarised(draws, bounds / each, level, classes)
+        rate = rate.clip(found["bound_lower"], found["bound_upper"])
         found["lower"], found["upper"] = (
             np.minimum(found["lower"], rate),
             np.maximum(found["upper"], rate),
         )
         values = self.model.by_class(classes, {"rate": rate} | {end: found[end] for end in ENDS})
         names = totals.index.to_frame(index=False)
-        wide = (found["upper"] - found["lower"] > BARELY_KNOWN).any(axis=1)
+        wide = are_barely_known(
+            found["upper"] - found["lower"], totals.sum().to_numpy() / rows.sum()
+        )
         for caution in cautions([*map(", ".join, names[wide].to_numpy())]):
             say(caution)
         return pd.concat([names, pd.Series(rows.round().astype(int), name="rows"), values], axis=1)
 
+    def _level_sd(self, tables: list[Totals], has_bags: bool, sizes: Array) -> float:
+        """Of each group's logit, beyond what meeting the bags' counts leaves open."""
+        if tables:
+            return 0.0 if tables[0].is_exact else LEVEL_SD
+        if has_bags and 0.9 < sizes.sum() / max(self.model.individuals, 1) < 1.1:
+            return LEVEL_SD  # these are the rows whose counts the model was fitted to
+        # Other rows may be of any make-up. One group alone does not even show what the bags knew.
+        return GROUP_SD if len(sizes) == 1 else 2**0.5 * CONFOUNDING_SD
+
     def _cells(
         self, scored: Iterable[tuple[pd.DataFrame, Array]], tables: list[Totals]
-    ) -> tuple[pd.DataFrame, Array]:
-        """Each cell's group, and its bag in the column 0; and its (cells, K) individuals. Where
-        tables are given, the cells are their rows."""
+    ) -> tuple[pd.DataFrame, Array, float]:
+        """Each cell's group, and its bag in the column 0; its (cells, K) individuals; and the sum
+        of the squared weights. Where tables are given, the cells are their rows."""
         parts: list[pd.DataFrame] = []
+        squares = 0.0
         for kept, probabilities in scored:
             column = column_if_any(kept, self.weights)
             each = np.ones(len(kept)) if column is None else read_weights(kept[column], self.survey)
+            squares += each @ each
             kept, sums = kept[each > 0], (probabilities * each[:, None])[each > 0]
             names = [
                 named(kept[name]).reset_index(drop=True) for name in find_columns(kept, self.by, "")
             ]
             if tables:
-                return pd.concat([pd.Series(tables[0].index), *names], axis=1), sums
+                return pd.concat([pd.Series(tables[0].index), *names], axis=1), sums, squares
             parts.append(pd.DataFrame(sums).groupby([self._bags(kept), *names]).sum())
             if sum(map(len, parts[1:])) > len(parts[0]):  # memory follows the cells, not the rows
                 parts = [_added(parts)]
         if self.weights and column is None:
             say(f"The rows have no column {self.weights!r}, so each counts once.")
+        if not squares:
+            raise InputError("Every row has a weight of 0. Correct them.")
         cells = _added(parts)
-        return cells.index.to_frame(index=False, name=[0, *cells.index.names[1:]]), cells.to_numpy()
+        return (
+            cells.index.to_frame(index=False, name=[0, *cells.index.names[1:]]),
+            cells.to_numpy(),
+            squares,
+        )
 
     def _bags(self, rows: pd.DataFrame) -> Array:
         """A number for each row's bag. Rows without the fit's key are all in one."""
@@ -101,7 +133,7 @@ class Grouping:
             return np.zeros(len(rows), np.uint64)
         return pd.util.hash_pandas_object(rows[key], index=False).to_numpy()
 
-    def _draws(self, bag: Array, group: Array, sums: Array, is_pinned: bool, level: float) -> Array:
+    def _draws(self, bag: Array, group: Array, sums: Array, level_sd: float, level: float) -> Array:
         """(groups, K, draws) individuals."""
         bag, group, sums = _merged(bag, group, sums)
         if len(group) > MOST_CELLS:
@@ -119,14 +151,14 @@ class Grouping:
         fitted = fitted._replace(cell_effect=posterior.EFFECTS[1])
         relative = logits - np.log(totals.proportions.clip(1e-6))[bag]
         draws = Draws(totals, group, relative, X, fitted, draws_for(level), 0).overall
-        if is_pinned:
+        if not level_sd:
             return draws
         # The bags' counts are not known either: each has its own effect, and each row its luck.
         noise, sizes = getattr(self.model.estimator, "noise_", None), np.bincount(group, weights)
         effect = (
             (noise.effect if noise else USUAL_EFFECT) * np.bincount(group, weights**2) / sizes**2
         )
-        variance = ((LEVEL_SD**2 + effect) / 2)[:, None] + 1 / (draws.mean(axis=2) + 1)
+        variance = ((level_sd**2 + effect) / 2)[:, None] + 1 / (draws.mean(axis=2) + 1)
         shifts = np.sqrt(variance)[:, :, None] * np.random.default_rng(1).normal(size=draws.shape)
         return sizes[:, None, None] * softmax(np.log(draws.clip(1e-300)) + shifts, axis=1)
 

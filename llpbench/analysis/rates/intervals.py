@@ -57,11 +57,16 @@ def summarised(draws: Array, bounds: Array, level: float, among: Sequence[int]) 
         low,
         high,
     )
-    return {
-        "size": mean_size + 0 * rate,
-        "rate": rate.clip(low, high),
-        **dict(zip(ENDS, ends, strict=True)),
+    found = dict(zip(["rate", *ENDS], [rate.clip(low, high), *ends], strict=True))
+    nobody = mean_size < 1e-6  # is in those classes, so they have no shares
+    return {"size": mean_size + 0 * rate} | {
+        k: np.where(nobody, np.nan, v) for k, v in found.items()
     }
+
+
+def are_barely_known(width: Array, overall: Array) -> Array:
+    """Of (rows, K) intervals. Where all but one class are rare, a narrower one says as little."""
+    return np.asarray((width > min(BARELY_KNOWN, 2 * (1 - overall.max()))).any(axis=1))
 
 
 def to_known_digits(table: pd.DataFrame) -> pd.DataFrame:

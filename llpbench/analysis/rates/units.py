@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from llpbench.analysis.amounts import PERCENT, unit_in
 from llpbench.analysis.layout import Names, split_names
 from llpbench.analysis.matching import TOTAL
-from llpbench.analysis.meaning import are_percentages
+from llpbench.analysis.meaning import are_percentages, grow_with
 from llpbench.analysis.proportions import REMAINDER
 from llpbench.analysis.rows import MOST_INDIVIDUALS, with_named_index
 from llpbench.arrays import Array
@@ -22,6 +22,7 @@ from llpbench.io.tables import as_table, column_key, find_columns, listed, sourc
 from llpbench.keyed import ROUNDING
 
 MOST_CELLS = 2500  # groups times outcomes
+FEWEST_IN_A_TOTAL = 20  # smaller counts can add up by chance
 MOST_EXCESS = 0.25  # outcomes beyond the groups, past which they cannot be the same people's
 
 
@@ -52,12 +53,14 @@ class Units:
                 f"Groups times outcomes may be at most {MOST_CELLS:,}. Merge small ones."
             )
 
+        if len(sides[0]) == 1 and not size:
+            raise InputError("Name two or more groups, or one and the units' --size.")
         lines = _of_units(table, [*sides[0], *sides[1]], id)
         table = table if lines.all() else table[lines]
         reader = CellReader(table)
-        sizes = _numbers(table[[size]], reader)[0][:, 0] if size else None
+        sizes = _numbers(table[[size]], reader)[:, 0] if size else None
         counts = [_counts(table[names], sizes, reader) for names in sides]
-        kept = _with_both(counts, table)
+        kept = _reported(counts, sizes, table)
         counts, sizes = [one[kept] for one in counts], None if sizes is None else sizes[kept]
         whole = _whole(counts, sizes, source)
         ids = (pd.Index(table[id]) if id else table.index.to_flat_index().rename("unit"))[kept]
@@ -76,68 +79,123 @@ class Units:
 
 
 def _of_units(table: pd.DataFrame, counted: list[Any], id: Any) -> Array:
-    """Which lines are no totals, notes or repeats."""
+    """Which lines are no notes or repeats, and are not called a total."""
     lines = pd.notna(table[counted].to_numpy()).any(axis=1)
     for name, kind in table.dtypes.items():
         if name not in counted and not pd.api.types.is_numeric_dtype(kind):
-            totals = table[name].astype("str").str.fullmatch(TOTAL.pattern).to_numpy(bool)
-            lines &= ~totals | (totals.mean() > 0.5)
+            cells = table[name].astype("str")
+            if cells.nunique() > len(cells) / 2:  # it names units, where "All" is not just a level
+                lines &= ~cells.str.fullmatch(TOTAL.pattern).to_numpy(bool)
     if id:
         lines &= ~table.duplicated().to_numpy()
         ids = table[id][lines].dropna()
-        if not ids.is_unique:
+        if (twice := ids.duplicated() & ~ids.astype("str").str.fullmatch(TOTAL.pattern)).any():
             raise InputError(
-                f"{source_of(table)} lists {quoted(ids[ids.duplicated()])} twice, with different "
-                "numbers. Keep one line for each unit."
+                f"{source_of(table)} lists {quoted(ids[twice])} twice, with different numbers. "
+                "Keep one line for each unit; or if they are different units, leave out --id."
             )
     return np.asarray(lines)
 
 
-def _numbers(cells: pd.DataFrame, reader: CellReader) -> tuple[Array, bool]:
-    """And whether they are written as percentages."""
+def _numbers(cells: pd.DataFrame, reader: CellReader) -> Array:
     if all(map(pd.api.types.is_numeric_dtype, cells.dtypes)):
-        values, in_percent = cells.to_numpy(float, na_value=np.nan), False
+        values = cells.to_numpy(float, na_value=np.nan)
     else:
         values = np.transpose([reader.numbers(own, whole=True) for _, own in cells.items()])
-        in_percent = any(own.astype("str").str.contains("%").any() for _, own in cells.items())
     if (wrong := ~((values >= 0) & (values <= MOST_INDIVIDUALS))).any():
         column = wrong.any(axis=0).argmax()
         complaint = "is no count. Fill it in, or delete the unit"
-        raise reader.error(cells.iloc[:, column], wrong[:, column], complaint)
-    return values, in_percent
+        raise reader.error(
+            cells.iloc[:, column].astype(object).fillna(""), wrong[:, column], complaint
+        )
+    return values
 
 
 def _counts(cells: pd.DataFrame, sizes: Array | None, reader: CellReader) -> Array:
-    values, are_shares = _numbers(cells, reader)
-    are_shares |= values.max() <= 1 and (sizes is not None or bool((values % 1 > 0).any()))
-    named = all(re.search("%|percent|pct", column_key(name)) for name in cells)
-    if sizes is None:  # whole numbers that add up to 100 may be the counts of equal units
-        hundreds = (values % 1 > 0).any() and np.allclose(values.sum(axis=1), 100, atol=1)
-    else:
-        hundreds = are_percentages(pd.DataFrame(values), pd.Series(sizes))
-    if not are_shares and (named or hundreds):
-        values, are_shares = values / 100, True
-    if not are_shares:
+    """Of columns of counts, shares or percentages."""
+    values = _numbers(cells, reader)
+    units = np.array([_unit(cells, j, values, sizes, reader) for j in range(values.shape[1])])
+    if not units.any():
+        is_sum = (2 * values == values.sum(axis=1)[:, None]).all(axis=0) & values.any(axis=0)
+        if values.shape[1] > 2 and is_sum.any():
+            raise InputError(f"One of {quoted(cells, 9)} is the sum of the others. Leave it out.")
         return values
     if sizes is None:
         raise InputError(
-            f"{reader.source}: {quoted(cells)} are shares. Name the units' size with --size."
+            f"{reader.source}: {quoted(cells.columns[units > 0])} are shares. Name the units' "
+            "size with --size."
         )
-    sums = values.sum(axis=1)
+    counts = values * np.where(units > 0, sizes[:, None] / units.clip(1), 1)
+    sums = counts.sum(axis=1) / sizes.clip(1e-300)
     rounded = np.abs(sums - 1) <= ROUNDING * values.shape[1] * (values.shape[1] > 1)
-    return values * (sizes / np.where(rounded, sums, 1))[:, None]
+    return np.asarray(counts / np.where(rounded, sums, 1)[:, None])
 
 
-def _with_both(counts: list[Array], table: pd.DataFrame) -> Array:
-    """Which units have both groups and outcomes, and are not the sum of all the others."""
-    both, source = np.hstack(counts), source_of(table)
-    is_total = (np.abs(2 * both - both.sum(axis=0)) < 1e-6).all(axis=1) & (len(both) > 2)
-    filled = [one.any(axis=1) for one in counts]
-    if (half := filled[0] != filled[1]).any():
+def _unit(
+    cells: pd.DataFrame, j: int, values: Array, sizes: Array | None, reader: CellReader
+) -> float:
+    """What column j is out of, or 0 if it holds counts."""
+    name, own = cells.columns[j], values[:, j]
+    if (
+        not pd.api.types.is_numeric_dtype(cells.dtypes.iloc[j])
+        and cells[name].astype("str").str.contains("%").any()
+    ):
+        return 1  # they have been read as shares
+    if unit := unit_in(name, own):
+        return unit
+    fractional = bool((values % 1 > 0).any())
+    if values.max() <= 1 and fractional:
+        if not PERCENT.search(str(name)) or np.allclose(values.sum(axis=1), 1, atol=0.02):
+            return 1
+    elif sizes is None:  # whole numbers that add up to 100 may be the counts of equal units
+        return 100 * (fractional and np.allclose(values.sum(axis=1), 100, atol=1))
+    elif are_percentages(pd.DataFrame(values), pd.Series(sizes)):
+        return 100
+    elif not _could_be_percentages(own, sizes):
+        return 0
+    raise InputError(
+        f"{reader.source}: it is open whether {name!r} holds counts, shares or percentages. Write "
+        "percentages as in 35%, or put % in the heading; give counts as whole numbers."
+    )
+
+
+def _could_be_percentages(values: Array, sizes: Array) -> bool:
+    if values.max() > 100 or np.median(sizes) <= 100:
+        return False
+    if (values % 1 > 0).any():
+        return True
+    return values.mean() >= 5 and not grow_with(pd.DataFrame(values), pd.Series(sizes))
+
+
+def _reported(counts: list[Array], sizes: Array | None, table: pd.DataFrame) -> Array:
+    """Which lines are units with people in them, of which both sides are known."""
+    source, sums = source_of(table), [one.sum(axis=1) for one in counts]
+    people = sums[0] if sizes is None else sizes
+    shares = [own.sum() / max(people[own > 0].sum(), 1e-300) for own in sums]
+    # Nobody in a named group, or with a rare outcome, is a fact. But some must vote.
+    missing = (sums[0] == 0) & (shares[0] > 0.95) | (people == 0)
+    missing |= (sums[1] == 0) & (shares[1] > 0.25) & ((1 - min(shares[1], 1)) ** people < 1e-4)
+    if (half := missing & (sums[0] + sums[1] > 0)).any():
         say(f"{source}: skipped row {quoted(table.index[half])}, for lack of groups or outcomes.")
-    if not (kept := filled[0] & filled[1] & ~is_total).any():
+    if (totals := _add_up_others(np.hstack(counts))).any():
+        say(f"{source}: skipped row {quoted(table.index[totals])}, which adds up other rows.")
+    if not (kept := ~missing & ~totals).any() or not sums[1][kept].any():
         raise NoSignalError(f"{source} has no unit with both groups and outcomes.")
     return np.asarray(kept)
+
+
+def _add_up_others(lines: Array) -> Array:
+    """Subtotals of the lines just above them, and then nearly the total of all the rest."""
+    marks = lines.round().astype(np.int64) @ (1_000_003 ** np.arange(lines.shape[1]))  # a hash
+    above = np.cumsum(np.append(0, marks[:-1]))
+    first = pd.Index(above).drop_duplicates(keep="last")
+    start = np.flatnonzero(~pd.Index(above).duplicated(keep="last"))
+    found = first.get_indexer(above - marks)
+    long_enough = (found >= 0) & (start[found] < np.arange(len(lines)) - 1)
+    totals = long_enough & ((lines >= FEWEST_IN_A_TOTAL).sum(axis=1) >= 3)
+    rest = lines[~totals].sum(axis=0) - lines
+    is_whole = (np.abs(lines - rest) <= 0.01 * rest).all(axis=1) & ((~totals).sum() > 3)
+    return np.asarray(totals | is_whole)
 
 
 def _whole(counts: list[Array], sizes: Array | None, source: str) -> Array:
@@ -145,7 +203,7 @@ def _whole(counts: list[Array], sizes: Array | None, source: str) -> Array:
     sums = [one.sum(axis=1) for one in counts]
     stated = sums[0] if sizes is None else sizes
     whole = np.max([*sums, stated], axis=0)
-    if whole.sum() > (1 + MOST_EXCESS) * stated.sum():
+    if whole.sum() > (1 + (MOST_EXCESS if sizes is None else 0.02)) * stated.sum():
         raise InputError(
             f"{source}: the groups add up to {sums[0].sum():,.0f} and the outcomes to "
             f"{sums[1].sum():,.0f}, in units of {stated.sum():,.0f}. Name the outcomes of one "

@@ -41,6 +41,8 @@ def _table(names: dict[str, Any], values: pd.DataFrame, point: str, level: float
 
 
 def _cells(line: pd.Series, point: str) -> list[str]:
+    if pd.isna(line[point]):
+        return [""] * 3
     width = max(100 * (line.upper - line.lower), 1e-3)
     decimals = max(0, math.ceil(math.log10(5 / width)))
     unit = 100 * 10**decimals
