@@ -121,3 +121,14 @@ def test_a_method_broken_on_purpose_fails_where_the_real_one_holds(cli):
     status, out, _ = cli("check")
     assert status == 1
     assert "failed   LMM_G: auc, mean distance" in out
+
+
+def test_sources_together_beat_each_alone_in_the_references():
+    four = published.reference("four_tables").table("auc").auto
+    together = four.index.get_level_values("bagging").str.contains(",")
+    assert (four[together].droplevel(1) > four[~together].groupby("dataset").max()).all()
+
+    few = published.reference("few_labels").table("auc").auto.reset_index()
+    sources = few.bagging.str.replace(r":[\w-]+", "", regex=True)
+    means = few.groupby([sources, "dataset"]).auto.mean().groupby("bagging").mean()
+    assert means.pop("feature with 100 labels") > means.max() + 0.03

@@ -172,27 +172,26 @@ class Bagging:
         self, bags: Array, labels: Array, classes: int, random: np.random.Generator
     ) -> Totals:
         """Of two classes, only the positive count is published."""
-        cells = bags.astype(np.int64) * classes + labels
-        counts = 1.0 * np.bincount(cells, minlength=(int(bags.max()) + 1) * classes).reshape(
-            -1, classes
-        )
-        sizes, stated = counts.sum(axis=1), isinstance(self.noise, AddedNoise)
-        noise = (
-            self.noise if isinstance(self.noise, AddedNoise) else AddedNoise("laplace", self.noise)
-        )
+        cells, n = bags.astype(np.int64) * classes + labels, int(bags.max()) + 1
+        counts = np.bincount(cells, minlength=n * classes).reshape(n, classes).astype(float)
+        sizes, stated = counts.sum(axis=1), self.noise if isinstance(self.noise, tuple) else None
         if self.noise:
+            noise = (
+                self.noise if isinstance(self.noise, tuple) else AddedNoise("laplace", self.noise)
+            )
             added = noise.drawn(counts.shape, random)
             counts += added[:, 1:] * [-1, 1] if classes == 2 else added
-            if not stated:
-                counts = counts.clip(1e-12)
-                counts *= (sizes / counts.sum(axis=1))[:, None]
+        if not stated:
+            counts = counts.clip(1e-12) if self.noise else counts
+            shares = counts / counts.sum(axis=1, keepdims=True)
+            if not self.suppress:
+                return Totals(bags, shares, np.arange(classes))
+            counts = shares * sizes[:, None] if self.noise else counts
         hidden = (counts < self.suppress) & bool(self.suppress)
         low, high = np.where(hidden, 0, counts), np.where(hidden, self.suppress - 1, counts)
-        if classes == 2 and (stated or self.suppress):
+        if classes == 2:
             low[:, 0], high[:, 0] = -np.inf, np.inf
-        return totals_of_counts(
-            bags, low, high, sizes, np.arange(classes), noise if stated else None
-        )
+        return totals_of_counts(bags, low, high, sizes, np.arange(classes), stated)
 
 
 def _coarsened(column: pd.Series) -> Array:

@@ -81,7 +81,8 @@ class Learner:
 
     def _is_own(self) -> bool:
         """A plug-in may build on one of our estimators, and yet have a `fit` of its own."""
-        return self._is_a(LLPClassifier) and self.cls.fit is LLPClassifier.fit
+        names = "fit", "fit_grid"
+        return all(getattr(self.cls, name, None) is getattr(LLPClassifier, name) for name in names)
 
     def _is_a(self, kind: type) -> bool:
         return isinstance(self.cls, type) and issubclass(self.cls, kind)

@@ -224,6 +224,29 @@
   tolerance: 0.01
   reason: Tables of pairs hold most of what boosted trees learn from the labels.
 
+- runs: four_tables
+  methods: auto
+  baggings: "*,*"
+  over: each cell
+  must: not be below
+  against: TableMean
+  reason: Tables that are fitted together must beat the mean of a fit to each.
+
+- runs: few_labels
+  methods: auto
+  baggings: feature:* with 100 labels
+  over: mean
+  must: not be below
+  against: 0.84
+  reason: Over these cells, the bags alone give 0.78.
+
+- runs: hidden_counts
+  methods: auto
+  over: each cell
+  must: not be below
+  against: 0.88
+  reason: PropMatch, which knows neither ranges nor the noise, has 0.86 and 0.88 on the noisy counts.
+
 - runs: quickstart
   methods: Oracle
   over: each cell
