@@ -105,7 +105,7 @@ class Grouping:
         for kept, probabilities in scored:
             column = column_if_any(kept, self.weights)
             each = np.ones(len(kept)) if column is None else read_weights(kept[column], self.survey)
-            squares += each @ each
+            squares += float(each @ each)
             kept, sums = kept[each > 0], (probabilities * each[:, None])[each > 0]
             names = [
                 named(kept[name]).reset_index(drop=True) for name in find_columns(kept, self.by, "")
