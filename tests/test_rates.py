@@ -280,9 +280,10 @@ def test_neither_a_surveys_scale_nor_one_group_alone_narrows_an_interval(confoun
     assert found.lower < y[few].mean() < found.upper
 
 
-def test_groups_that_are_whole_bags_are_known_exactly(confounded, monkeypatch):
+@pytest.mark.parametrize("limit", ["MOST_WEIGHTS", "MOST_RATES"])
+def test_groups_that_are_whole_bags_are_known_exactly(limit, confounded, monkeypatch):
     model, rows, _, totals = confounded
-    monkeypatch.setattr(groups, "MOST_WEIGHTS", 10)
+    monkeypatch.setattr(groups, limit, 10)
     found = llpbench.predict_table(model, rows, by="area", proportions=totals)
     for end in "rate", "lower", "upper", "bound_lower", "bound_upper":
         assert_allclose(found[end], totals["count"] / 120, atol=1e-5)

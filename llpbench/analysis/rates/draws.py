@@ -54,8 +54,11 @@ class Draws:
     @cached_property
     def overall(self) -> Array:
         """(groups, K, draws) individuals."""
-        total = sum(self.members[:, rows] @ own.reshape(len(own), -1) for rows, own in self)
-        return np.reshape(total, (-1, self.logits.shape[1], self.count))
+        total = np.zeros((self.members.shape[0], self.logits.shape[1] * self.count))
+        for rows, own in self:
+            present = np.unique(self.group[rows])
+            total[present] += self.members[:, rows][present] @ own.reshape(len(own), -1)
+        return total.reshape(len(total), -1, self.count)
 
     def __iter__(self) -> Iterator[tuple[slice, Array]]:
         """Some of the cells, and their (cells, K, draws) individuals."""
@@ -75,6 +78,7 @@ class Draws:
         root = self.posterior.root
         errors = (root @ normal(root.shape[1])).reshape(self.X.shape[1], -1)
         base, weights = np.log(totals.overall.clip(1e-9)), weights_of(totals)
+        slopes, shifts = slopes.astype(np.float32), (shifts + base[:, None]).astype(np.float32)
         # A cell has an effect of its own, and the luck of its few individuals.
         expected = weights[:, None] * softmax(base + FLATTENING * self.logits, axis=1)
         spread = np.sqrt(self.posterior.cell_effect + 1 / (expected + 1)).astype(np.float32)
@@ -89,8 +93,8 @@ class Draws:
             rows = slice(starts[0], starts[-1])
             logits = (self.X[rows] @ errors).reshape(-1, classes, self.count).astype(np.float32)
             logits += self.logits[rows, :, None].astype(np.float32)
-            logits *= slopes.astype(np.float32)[self.group[rows]]
-            logits += (shifts + base[:, None]).astype(np.float32)[self.group[rows]]
+            logits *= slopes[self.group[rows]]
+            logits += shifts[self.group[rows]]
             logits *= sharpening[rows]
             logits += spread[rows, :, None] * normal(*logits.shape[:2])
             odds = np.exp(logits.clip(-25, 25, out=logits), out=logits).astype(float)

@@ -32,6 +32,7 @@ from llpbench.keyed import combined
 
 MOST_WEIGHTS = 400  # groups times classes. With more, the bags are not asked what they know of each
 MOST_CELLS = 200_000  # with more, bags that are alike are pooled, which only widens the intervals
+MOST_RATES = 200_000  # that get draws
 LEVEL_SD = 0.05  # of a group's logit, in rows whose counts are roughly known
 USUAL_EFFECT = 0.1  # for a method that does not estimate its own
 _OWN_COLUMNS = re.compile("rows|rate|" + "|".join(ENDS))
@@ -70,8 +71,14 @@ class Grouping:
             bounds = np.array([np.maximum(bounds[0], own[0]), np.minimum(bounds[1], own[1])])
         level_sd = self._level_sd(tables, keys[0].any(), sizes)
         each = squares / sums.sum() if self.survey else 1  # so that a survey has its effective size
-        draws = self._draws(pd.factorize(keys[0])[0], group, sums / each, level_sd, level)
-        found = summarised(draws, bounds / each, level, classes)
+        if len(sizes) * sums.shape[1] <= MOST_RATES:
+            draws = self._draws(pd.factorize(keys[0])[0], group, sums / each, level_sd, level)
+            found = summarised(draws, bounds / each, level, classes)
+        else:
+            say(f"With over {MOST_RATES:,} rates, their intervals are only their bounds.")
+            means = pd.DataFrame(sums).groupby(group).sum().to_numpy()
+            found = summarised(means[:, :, None], bounds, level, classes)
+            found |= {"lower": found["bound_lower"], "upper": found["bound_upper"]}
         rate = rate.clip(found["bound_lower"], found["bound_upper"])
         found["lower"], found["upper"] = (
             np.minimum(found["lower"], rate),
