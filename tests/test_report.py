@@ -125,9 +125,11 @@ def test_odd_names_compile(odd):
 @pytest.mark.parametrize("name", shipped_configs())
 def test_every_shipped_config_has_a_whole_reference_that_fits_the_window_and_the_page(name):
     run = published.reference(name)
+    unable = run.results[run.results.message.str.contains("cannot use")]
+    unable = {*zip(unable.dataset, unable.bagging, unable.method, strict=True)}
     assert all(
-        bool(run.planned(dataset, method)) == pd.notna(score)
-        for (dataset, _, method), score in run.table().stack().items()
+        (bool(run.planned(cell[0], cell[2])) and cell not in unable) == pd.notna(score)
+        for cell, score in run.table().stack().items()
     )
     beside = bool(run.settings.published)
     assert max(map(len, render(run, width=80, published=beside).splitlines())) <= 80

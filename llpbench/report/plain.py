@@ -2,11 +2,12 @@
 
 import re
 import textwrap
+from dataclasses import replace
 
 import pandas as pd
 from rich.cells import cell_len
 
-from llpbench.report.table import Table
+from llpbench.report.table import Cell, Row, Table
 from llpbench.text import for_spreadsheet, printable
 
 
@@ -19,12 +20,25 @@ def text(title: str, tables: list[Table], width: int, styled: bool) -> str:
     lines = wrapped(title)
     for table in tables:
         lines += ["", *wrapped(table.title)]
-        for piece in table.pieces(width - 1):
+        for piece in _with_short_labels(table, width).pieces(width - 1):
             lines += ["", *_text_lines(piece, styled)]
         notes = " ".join(table.notes)
         starred = notes.replace("is in bold", "has a *").replace("Bold:", "*:")
         lines += ["", *wrapped(notes if styled else starred)]
     return "\n".join(lines) + "\n"
+
+
+def _with_short_labels(table: Table, width: int) -> Table:
+    """A label that would leave the scores no room goes on over further lines."""
+    room = max(width - 35, 30)
+
+    def lines(row: Row) -> list[Row]:
+        *outer, last = row.labels
+        first, *rest = textwrap.wrap(last, room) if len(last.strip()) > room else [last]
+        blank = [Cell("")] * len(row.cells)
+        return [Row((*outer, first), row.cells), *(Row((*outer, f" {one}"), blank) for one in rest)]
+
+    return replace(table, rows=[line for row in table.rows for line in lines(row)])
 
 
 def _text_lines(table: Table, styled: bool) -> list[str]:

@@ -167,6 +167,8 @@ def _short_names(baggings: list[str]) -> tuple[list[str], list[str]]:
     schemes = {name.scheme for name in named}
     if any(name.is_noisy for name in named):
         key.append("After ~ comes the scale of the noise on the counts.")
+    if any("<" in name.setting for name in named):
+        key.append("Counts under the number after < are suppressed.")
     if len(schemes) > 1 or not schemes <= {*_SCHEMES, "feature"}:
         return baggings, key
     meaning = _SCHEMES.get(schemes.pop(), "feature whose values name the bags")
