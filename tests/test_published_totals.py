@@ -1,6 +1,7 @@
 """`fit` and `predict` on totals as they are published, against the truth behind them."""
 
 import io
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import llpbench
+from llpbench.methods.names import METHODS
 
 
 def people(m=6000, areas=60, base=-0.5, seed=0):
@@ -156,6 +158,7 @@ def test_labelled_rows_fit_and_test_the_model():
 
 def test_rates_among_those_who_voted():
     rows, y = people(20_000)
+    rows = rows.drop(columns="x")
     voted = np.random.default_rng(1).random(len(y)) < np.where(rows.age == "old", 0.8, 0.4)
     totals = pd.crosstab(rows.area[voted], y[voted].map({True: "Ames", False: "Bell"}))
     model, _ = llpbench.fit_table(rows, "area", totals, classes="Ames,Bell")
@@ -203,7 +206,8 @@ def test_a_kept_key_neither_reverses_a_feature_nor_moves_the_total(seed):
     assert model.predict_proba(rows)[:, 1].mean() == pytest.approx(y.mean(), abs=0.01)
 
 
-def test_a_telling_key_does_not_vouch_for_other_columns():
+def test_a_telling_key_does_not_vouch_for_other_columns(monkeypatch):
+    monkeypatch.setitem(METHODS, "CountLinear", replace(METHODS["CountLinear"], grid={}))
     options, false_gaps = {"keep": "ward", "method": "CountLinear"}, []
     for seed in range(3):
         rows, y = wards_that_differ(seed, 0)
