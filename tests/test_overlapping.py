@@ -224,4 +224,4 @@ def test_experiments_skip_a_method_that_cannot_use_the_totals(config):
     statuses = run.results.groupby(["bagging", "method"], sort=False).status.first()
     assert list(statuses) == ["ok", "skipped", "ok", "ok", "skipped", "skipped"]
     assert run.table("auc").auto.min() > 0.8
-    assert "Skipped (InvCal): InvCal cannot use several tables" in llpbench.render(run)
+    assert "Skipped (InvCal): InvCal cannot use several tables" in llpbench.render(run, "markdown")
