@@ -97,7 +97,7 @@ class Bags(Totals):
         """`compute(self, *settings)`, remembered for the latest settings.
 
         This is how the points of a grid, and the classes of one against the rest, share work.
-        `compute` may read the rows and their bags, but not the proportions.
+        `compute` may read the rows and their bags. The proportions, it must get as a setting.
         """
         if compute not in self._memo or self._memo[compute][0] != settings:
             self._memo.pop(compute, None)  # free the old value first

@@ -35,11 +35,13 @@ def csr_arrays(X: Any) -> tuple[Any, Any, Any]:
     return indptr, indices, X.data
 
 
-def compiled(*arguments: Any) -> Callable[[F], F]:
+def compiled(*arguments: Any, allocates: bool = False) -> Callable[[F], F]:
     """Compile a function for the given argument types. To vectorise, it may reorder sums and
-    assume that it is given no NaN."""
+    assume that it is given no NaN. Unless it `allocates` arrays, it keeps no count of references,
+    which can take half the time of a short loop."""
     fastmath = {"reassoc", "contract", "nnan", "nsz"}
-    njit = partial(numba.njit, [arguments], fastmath=fastmath, nogil=True, error_model="numpy")
+    options = {"fastmath": fastmath, "nogil": True, "error_model": "numpy", "_nrt": allocates}
+    njit = partial(numba.njit, [arguments], **options)
 
     def decorator(function: F) -> F:
         try:

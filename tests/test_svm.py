@@ -12,7 +12,7 @@ from sklearn.svm import SVC, SVR
 from llpbench import AlterPSVM, ConvPSVM, InputError, InvCal
 from llpbench.bags import Bags
 from llpbench.methods import rbf
-from llpbench.methods.svm import base, kernels, smo
+from llpbench.methods.svm import descent, kernels, smo
 from llpbench.methods.svm.conv import _Mixed, most_violated
 
 
@@ -32,22 +32,45 @@ def test_solver_agrees_with_svc_from_any_start(m, as_matrix):
     assert_allclose(dual.scores + dual.bias, theirs.decision_function(X), atol=2e-3)
 
 
-@pytest.mark.parametrize("mixed", [False, True])
-def test_coordinate_descent_agrees_with_working_sets(mixed, monkeypatch):
+@pytest.mark.parametrize("as_matrix", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("C", [1e-4, 0.5, 50])
+def test_newtons_method_agrees_with_libsvm(as_matrix, C, monkeypatch):
     X, y = overlapping(300)
-    X, duals = sparse.csr_array(X.clip(0)), []
+    X = X.clip(0)
     monkeypatch.setattr(kernels, "MOST_STORED", 0)
-    for wide in 0, 1000:
-        monkeypatch.setattr(kernels, "WIDE", wide)
-        kernel = kernels.Linear(X)
-        assert bool(kernel.by_rows()) == (wide == 0)
-        if mixed:
-            kernel = _Mixed(kernel, 300)
-            kernel.add(y), kernel.add(y[::-1])
-        duals.append(
-            smo.classify(kernel, y**2 if mixed else y, 0.5, np.zeros(300), not mixed, 1e-6)
-        )
-    assert_allclose(*(dual.scores + dual.bias for dual in duals), atol=2e-3)
+    kernel = kernels.Linear(as_matrix(X))
+    dual = smo.classify(kernel, y, C, np.zeros(300), tol=1e-6)
+    theirs = SVC(kernel="linear", C=C, tol=1e-8).fit(X, y)
+    assert_allclose(kernel.plain(dual.beta, dual.bias)[0], theirs.coef_[0], atol=2e-3 * min(C, 1))
+    assert_allclose(dual.scores + dual.bias, theirs.decision_function(X), atol=1e-2)
+
+
+def test_the_three_solvers_agree_on_a_mixture(monkeypatch):
+    X, y = overlapping(300)
+    found = []
+    for most_stored in 300, 0:
+        monkeypatch.setattr(kernels, "MOST_STORED", most_stored)
+        kernel = _Mixed(kernels.Linear(sparse.csr_array(X.clip(0))), 300)
+        kernel.add(y), kernel.add(y[::-1])
+        found.append(smo.classify(kernel, y**2, 0.5, np.zeros(300), False, 1e-6).scores)
+    assert_allclose(*found, atol=2e-3)
+    assert_allclose(
+        descent.solve(kernel.by_rows(), 0.5, np.zeros(300), 1e-6)[1], found[0], atol=2e-3
+    )
+
+
+@pytest.mark.parametrize("whole", [True, False])
+@pytest.mark.parametrize(
+    ("cls", "name", "values"),
+    [(AlterPSVM, "Cp", [100, 10, 1, 0.1, 3]), (ConvPSVM, "eps", [0, 0.01, 0.2])],
+)
+def test_points_that_share_work_equal_their_own_fits(cls, name, values, whole):
+    X, y = overlapping(160)
+    bags = np.arange(160) // 8
+    p = np.bincount(bags, y > 0) / 8 * (1 if whole else 0.95)
+    grid = [{"C": C, name: value} for C in (0.1, 10) for value in values]
+    for params, model in cls().fit_grid(X, bags, p, grid):
+        assert_allclose(model.coef_, cls(**params).fit(X, bags, p).coef_, rtol=1e-12)
 
 
 def test_a_nearby_point_changes_no_solution():
@@ -176,10 +199,3 @@ def test_a_kernel_too_large_for_memory_is_refused(cls):
     m = rbf.MOST_KERNEL_ROWS + 2
     with pytest.raises(InputError, match="Use kernel='linear'"):
         cls(kernel="rbf").fit(np.zeros((m, 1)), np.arange(m) % 2, [0.2, 0.7])
-
-
-@pytest.mark.parametrize("cls", [AlterPSVM, ConvPSVM])
-def test_rows_that_would_take_many_hours_are_refused(cls):
-    m = base.MOST_ROWS + 2
-    with pytest.raises(InputError, match="at most 500,000"):
-        cls().fit(np.zeros((m, 1)), np.arange(m) % 2, [0.2, 0.7])

@@ -1,5 +1,9 @@
 """alter-pSVM (Yu et al. 2013)."""
 
+import math
+from collections.abc import Hashable
+from typing import NamedTuple
+
 import numpy as np
 
 from llpbench.arrays import Array
@@ -11,11 +15,13 @@ from llpbench.methods.svm.base import KernelMachine
 
 # The annealing of the cost: from 1e-5 C up to C, by factors of 1.5.
 STAGES = np.minimum(1e-5 * 1.5 ** np.arange(1, 30), 1)
-SETTLED = 1e-4
+# A stage ends when the objective gains less than this, or no more than one label in so many moves.
+SETTLED, UNSETTLED_IN = 1e-4, 2000
 # At a small cost, an SVM with a bias answers uneven labels with a constant. So each restart holds
 # the boundary at the rows' mean until a stage drawn from this range, 0.002 C to 0.1 C. That gives
 # lower objectives, and varied restarts: the first stages alone lead all to the same two states.
 HELD_STAGES = 12, 24
+KEPT_STATES = 3
 
 
 @estimator
@@ -39,41 +45,80 @@ class AlterPSVM(KernelMachine):
     random_state: Seed = 0
 
     def _fit_binary(self, bags: Bags) -> tuple[Array, float]:
-        random, m = np.random.default_rng(self.random_state), len(bags.index)
-        kernel, runs = self._kernel_of(bags), []
-        for restart in range(self.restarts):
-            # A start's mirror image tends to find the same split with the classes swapped.
-            if restart % 2 == 0:
-                labels = random.choice([-1.0, 1.0], m)
-            held = int(random.integers(*HELD_STAGES))
-            runs.append(self._anneal(kernel, bags, labels * (-1) ** restart, held))
-        _, dual = min(runs, key=lambda run: run[0])
+        counts = bags.positive * bags.sizes
+        counts = np.where(np.abs(counts - counts.round()) < 1e-9, counts.round(), counts)
+        kernel = self._kernel_of(bags)
+        but_for_price = self.kernel, self.gamma, self.C, self.weighted, counts.tobytes()
+        restarts = bags.shared(_restarts, self.restarts, self.random_state, *but_for_price)
+        ends = (self._anneal(kernel, bags, counts, restart) for restart in restarts)
+        dual = min(ends, key=lambda end: end.objective).dual
         return kernel.plain(dual.beta, dual.bias)
 
     def _anneal(
-        self, kernel: kernels.Kernel, bags: Bags, labels: Array, held: int
-    ) -> tuple[float, smo.Dual]:
-        """One restart, with no bias in the first `held` stages. Each SVM starts from the last."""
-        counts = bags.positive * bags.sizes
-        price = np.full(len(counts), float(self.Cp)) / (1 if self.weighted else bags.sizes)
-        dual = smo.Dual(np.zeros(len(labels)), np.zeros(len(labels)), 0.0)
-        alpha, norm, previous_cost = dual.beta, 0.0, self.C * STAGES[0]
-        for stage, cost in enumerate(self.C * STAGES):
-            growth = cost / previous_cost
+        self, kernel: kernels.Kernel, bags: Bags, counts: Array, restart: "_Restart"
+    ) -> "_State":
+        """Each SVM starts from the last."""
+        sizes = np.ones(len(counts)) if self.weighted else bags.sizes
+        price, row_sizes = self.Cp / sizes, sizes[bags.index]
+        done, labels, dual, objective, least_price = state = restart.furthest(self.Cp)
+        for stage in range(done, len(STAGES)):
+            cost, previous_cost = self.C * STAGES[[stage, max(stage - 1, 0)]]
+            alpha, norm, growth = np.abs(dual.beta), dual.beta @ dual.scores, cost / previous_cost
             if alpha.sum() > norm * (1 + growth) / 2:  # growing with the box improves the dual
                 alpha = np.where(alpha < previous_cost, np.minimum(alpha * growth, cost), cost)
                 dual = smo.Dual(growth * dual.beta, growth * dual.scores, dual.bias)
-            previous_cost, objective = cost, np.inf
-            tol = smo.ROUGH if cost < self.C else smo.TOLERANCE
+            objective, tol = np.inf, smo.ROUGH if cost < self.C else smo.TOLERANCE
             while True:
-                dual = smo.classify(kernel, labels, cost, alpha, stage >= held, tol, dual)
-                alpha, norm = np.abs(dual.beta), float(dual.beta @ dual.scores)
-                f = dual.scores + dual.bias
-                gain = f + f.clip(-1, 1)  # hinge(-f) - hinge(f)
+                dual = smo.classify(kernel, labels, cost, alpha, stage >= restart.held, tol, dual)
+                alpha, f = np.abs(dual.beta), dual.scores + dual.bias
+                gain = f + np.minimum(np.maximum(f, -1), 1)  # hinge(-f) - hinge(f)
                 old, labels = labels, top_labels(gain, bags, counts, price / cost)
-                errors = np.abs(np.bincount(bags.index, labels > 0) - counts)
+                error = price @ np.abs(np.bincount(bags.index, labels > 0) - counts)
                 hinge = np.maximum(1 - labels * f, 0).sum()
-                before, objective = objective, norm / 2 + cost * hinge + price @ errors
-                if before - objective < SETTLED or (old == labels).all():
+                before, objective = objective, dual.beta @ dual.scores / 2 + cost * hinge + error
+                regret = np.inf if error else -cost * (labels * gain * row_sizes).min()
+                least_price = max(least_price, regret)
+                if (
+                    before - objective < SETTLED
+                    or (old != labels).sum() <= len(labels) // UNSETTLED_IN
+                ):
                     break
-        return objective, dual
+            restart.keep(state := _State(stage + 1, labels, dual, objective, least_price))
+        return state
+
+
+class _State(NamedTuple):
+    stages: int  # that are done
+    labels: Array
+    dual: smo.Dual
+    objective: float
+    least_price: float  # at any greater Cp, all the labels so far would have met the counts
+
+
+class _Restart:
+    """While no label would rather miss its bag's count, Cp makes no difference. So the points of a
+    grid that differ only in Cp share those stages, which are nearly all."""
+
+    def __init__(self, labels: Array, held: int) -> None:
+        self.held = held  # the stages without a bias
+        self._start = _State(0, labels, smo.Dual(0 * labels, 0 * labels, 0.0), np.inf, 1e-300)
+        self._kept: dict[float, _State] = {}  # the last in each power of ten of the least price
+
+    def keep(self, state: _State) -> None:
+        if state.least_price < np.inf:
+            self._kept[math.ceil(math.log10(state.least_price))] = state
+            self._kept = dict(sorted(self._kept.items())[-KEPT_STATES:])
+
+    def furthest(self, price: float) -> _State:
+        usable = [state for state in self._kept.values() if state.least_price < price * (1 - 1e-9)]
+        return max([self._start, *usable], key=lambda state: state.stages)
+
+
+def _restarts(bags: Bags, count: int, seed: int | None, *_: Hashable) -> list[_Restart]:
+    random, restarts = np.random.default_rng(seed), []
+    for restart in range(count):
+        # A start's mirror image tends to find the same split with the classes swapped.
+        if restart % 2 == 0:
+            labels = random.choice([-1.0, 1.0], len(bags.index))
+        restarts.append(_Restart(labels * (-1) ** restart, int(random.integers(*HELD_STAGES))))
+    return restarts

@@ -4,21 +4,13 @@ from typing import Literal
 
 from llpbench.arrays import Array, Matrix
 from llpbench.bags import Bags
-from llpbench.errors import InputError
 from llpbench.methods import rbf
 from llpbench.methods.base import Positive, estimator
 from llpbench.methods.linear import OneAgainstRest
 from llpbench.methods.svm import kernels
 
-MOST_ROWS = 500_000  # about an hour
-
 
 def _kernel(bags: Bags, name: str, gamma: float) -> kernels.Stored | kernels.Linear:
-    if (m := len(bags.index)) > MOST_ROWS:
-        raise InputError(
-            f"A proportion-SVM's time grows with the square of the rows, so it takes at most "
-            f"{MOST_ROWS:,}; there are {m:,}. Use InvCal, AMM or auto."
-        )
     return kernels.Linear(bags.X) if name == "linear" else kernels.Stored(rbf.gram(bags, gamma))
 
 

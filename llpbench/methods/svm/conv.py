@@ -1,5 +1,7 @@
 """conv-pSVM (Yu et al. 2013)."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 from sklearn.decomposition import PCA, KernelPCA
@@ -9,9 +11,9 @@ from llpbench.bags import Bags
 from llpbench.methods import rbf
 from llpbench.methods.base import NonNegative, Positive, estimator
 from llpbench.methods.labels import top_labels
-from llpbench.methods.svm import kernels, smo
+from llpbench.methods.svm import descent, kernels, smo
 from llpbench.methods.svm.base import KernelMachine
-from llpbench.methods.svm.descent import Rows
+from llpbench.methods.svm.primal import Rows
 
 ROUNDS, SETTLED = 10, 0.01
 MKL_ROUNDS, MKL_SETTLED = 20, 1e-3
@@ -40,6 +42,14 @@ class ConvPSVM(KernelMachine):
     eps: NonNegative = 0.01
 
     def _fit_binary(self, bags: Bags) -> tuple[Array, float]:
+        # In small bags, different eps allow the same labelings.
+        allowed = np.array(_allowed(bags, self.eps)).tobytes(), bags.positive.tobytes()
+        fits = bags.shared(_no_fits, self.kernel, self.gamma, self.C)
+        if allowed not in fits:
+            fits[allowed] = self._by_cutting_planes(bags)
+        return fits[allowed]
+
+    def _by_cutting_planes(self, bags: Bags) -> tuple[Array, float]:
         m, kernel = len(bags.index), self._kernel_of(bags)
         features = bags.shared(_components, self.kernel, self.gamma)
         mixed = _Mixed(kernel, m)
@@ -61,18 +71,26 @@ class ConvPSVM(KernelMachine):
 
     def _learn_mixture(self, mixed: "_Mixed", alpha: Array) -> tuple[Array, float]:
         """Multiple-kernel learning: alternate an SVM with the closed-form update of u."""
-        objective = np.inf
+        objective, near = np.inf, None
         for _ in range(MKL_ROUNDS):
-            dual = smo.classify(
-                mixed, np.ones(len(alpha)), self.C, alpha, bias=False, tol=smo.ROUGH
-            )
-            alpha = dual.beta
+            dual = self._svm(mixed, alpha, near)
+            alpha, parts = dual.beta, mixed.parts(dual.beta)
             before, objective = objective, alpha.sum() - alpha @ dual.scores / 2
-            norms = mixed.u * np.sqrt(np.maximum(alpha @ mixed.parts(alpha), 0))
+            norms = mixed.u * np.sqrt(np.maximum(alpha @ parts, 0))
             if len(norms) == 1 or before - objective < MKL_SETTLED * objective or not norms.any():
                 break
             mixed.u = norms / norms.sum()
+            near = smo.Dual(alpha, parts @ mixed.u, 0.0)
         return alpha, objective
+
+    def _svm(self, mixed: "_Mixed", alpha: Array, near: smo.Dual | None) -> smo.Dual:
+        if (rows := mixed.by_rows()) and sparse.issparse(rows.X):
+            return smo.Dual(*descent.solve(rows, self.C, alpha, smo.ROUGH), 0.0)
+        return smo.classify(mixed, np.ones(len(alpha)), self.C, alpha, False, smo.ROUGH, near)
+
+
+def _no_fits(*_: object) -> dict[tuple[bytes, bytes], tuple[Array, float]]:
+    return {}
 
 
 def _orient(scores: Array, bags: Bags) -> tuple[int, float]:
@@ -107,13 +125,13 @@ class _Mixed:
     def times(self, values: Array, rows: Array | None = None) -> Array:
         return self.parts(values, rows) @ self.u
 
-    def by_rows(self) -> tuple[Rows, Array] | None:
+    def by_rows(self) -> Rows | None:
         plain = self.kernel.by_rows()
-        return plain and (plain[0], self.Y * np.sqrt(self.u))
+        return plain and replace(plain, signs=self.Y * np.sqrt(self.u))
 
-    def block(self, rows: Array) -> Array:
-        Y = self.Y[rows]
-        return self.kernel.block(rows) * (Y * self.u @ Y.T)
+    def block(self, rows: Array) -> kernels.Block:
+        signs = np.ascontiguousarray((self.Y[rows] * np.sqrt(self.u)).T)
+        return self.kernel.block(rows)._replace(signs=signs)
 
 
 def _components(bags: Bags, name: str, gamma: float) -> Array:
@@ -134,14 +152,17 @@ def _components(bags: Bags, name: str, gamma: float) -> Array:
     return Z[:, : np.searchsorted(spectrum, SPECTRUM * spectrum[-1]) + 1].T.copy()
 
 
+def _allowed(bags: Bags, eps: float) -> tuple[Array, Array]:
+    """The fewest and the most positives in each bag."""
+    counts, slack = bags.positive * bags.sizes, eps * bags.sizes + 1e-9
+    fewest = np.minimum(np.ceil(counts - slack), counts.round())
+    return fewest + 0.0, np.maximum(np.floor(counts + slack), counts.round())  # never -0
+
+
 def most_violated(features: Array, alpha: Array, bags: Bags, eps: float) -> Array:
     """The labeling within eps of each proportion that maximises |sum_i alpha_i y_i z_ic| over the
     features c."""
-    counts, slack = bags.positive * bags.sizes, eps * bags.sizes + 1e-9
-    fewest = np.minimum(np.ceil(counts - slack), counts.round())
-    most = np.maximum(np.floor(counts + slack), counts.round())
-
-    bounds = np.abs(features) @ alpha
+    (fewest, most), bounds = _allowed(bags, eps), np.abs(features) @ alpha
     best, winner = -np.inf, np.empty(0)
     for c in np.argsort(-bounds, kind="stable"):
         if bounds[c] <= best:  # even unconstrained labels could not win

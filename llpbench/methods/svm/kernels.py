@@ -4,7 +4,7 @@ They are centred: K is that of the rows less their mean in feature space. `plain
 K weights + bias, whose weights sum to zero, into one of rows that are not centred.
 """
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -12,21 +12,28 @@ from sklearn.utils.extmath import safe_sparse_dot
 
 from llpbench.arrays import Array, Matrix
 from llpbench.jit import FLOAT, INT, compiled, reads, writes
-from llpbench.methods.svm.descent import Rows
+from llpbench.methods.svm.primal import Rows
 
-WIDE = 1000  # features. With more, too many rows lie on the margin for a working set to hold
 MOST_STORED = 2000  # rows of a linear kernel; it then takes 32 MB
 
 
+class Block(NamedTuple):
+    """The matrix K[at][:, at] * (signs' signs). SMO reads few rows, so it is not built."""
+
+    K: Array
+    at: Array
+    signs: Array = np.empty((0, 0))  # (T, rows), or none
+
+
 class Kernel(Protocol):
-    def block(self, rows: Array) -> Array:
+    def block(self, rows: Array) -> Block:
         """K[rows][:, rows], for rising rows."""
 
     def times(self, values: Array, rows: Array | None = None) -> Array:
         """K[:, rows] @ values, for values of one or two dimensions. By default, all rows."""
 
-    def by_rows(self) -> tuple[Rows, Array] | None:
-        """The rows and their signs, where coordinate descent is the faster solver."""
+    def by_rows(self) -> Rows | None:
+        """The rows, where an SVM is solved faster in the primal."""
 
 
 class Stored:
@@ -42,12 +49,8 @@ class Stored:
         """The weights of the kernel's values, and the intercept."""
         return weights, float(bias - weights @ self._means)
 
-    def block(self, rows: Array) -> Array:
-        if len(rows) == len(self.K):
-            return self.K
-        block = np.empty((len(rows), len(rows)))
-        _copy_block(self.K, rows, block)
-        return block
+    def block(self, rows: Array) -> Block:
+        return Block(self.K, rows)
 
     def times(self, values: Array, rows: Array | None = None) -> Array:
         if rows is None or values.ndim == 2:
@@ -66,22 +69,21 @@ class Linear:
         self._mean = self._centre * sparse.issparse(X)
         self._offset = self.X @ self._mean - self._mean @ self._mean / 2
         self._stored = Stored(_products(self.X)) if X.shape[0] <= MOST_STORED else None
-        is_wide = sparse.issparse(X) and X.shape[1] > WIDE and X.shape[0] > MOST_STORED
-        self._rows = Rows(self.X, self._offset) if is_wide else None
+        self._rows = None if self._stored else Rows.of(self.X, self._mean)
         self._cheap_rows = np.inf if sparse.issparse(X) else X.shape[1]
 
-    def by_rows(self) -> tuple[Rows, Array] | None:
-        return (self._rows, np.ones((self.X.shape[0], 1))) if self._rows else None
+    def by_rows(self) -> Rows | None:
+        return self._rows
 
     def plain(self, weights: Array, bias: float) -> tuple[Array, float]:
         """The coefficients of the features, and the intercept."""
         coef = weights @ self.X - weights.sum() * self._mean
         return coef, float(bias - coef @ self._centre)
 
-    def block(self, rows: Array) -> Array:
+    def block(self, rows: Array) -> Block:
         if self._stored:
             return self._stored.block(rows)
-        return _centred(_products(self.X[rows]), self._offset[rows])
+        return Block(_centred(_products(self.X[rows]), self._offset[rows]), np.arange(len(rows)))
 
     def times(self, values: Array, rows: Array | None = None) -> Array:
         if self._stored and len(values) < self._cheap_rows:
@@ -99,13 +101,6 @@ def _centred(K: Array, offset: Array) -> Array:
 
 def _products(X: Matrix) -> Array:
     return np.ascontiguousarray(safe_sparse_dot(X, X.T, dense_output=True))
-
-
-@compiled(reads(FLOAT, 2), reads(INT), writes(FLOAT, 2))
-def _copy_block(K: Array, rows: Array, block: Array) -> None:
-    for i in range(len(rows)):
-        for j in range(i + 1):
-            block[i, j] = block[j, i] = K[rows[i], rows[j]]
 
 
 @compiled(reads(FLOAT, 2), reads(INT), reads(FLOAT), writes(FLOAT))

@@ -7,13 +7,15 @@ The rows that are furthest from optimal form a working set, which SMO solves on 
 """
 
 import warnings
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from llpbench.arrays import Array
-from llpbench.jit import FLOAT, compiled, reads, writes
+from llpbench.jit import FLOAT, INT, compiled, reads, writes
+from llpbench.methods.svm import primal
 from llpbench.methods.svm.kernels import Kernel
 
 WORKING_SET = 128  # new rows in a set
@@ -43,9 +45,9 @@ def classify(
     near: Dual | None = None,
 ) -> Dual:
     """The SVM for labels y in {-1, 1}, warm-started from the multipliers `alpha`."""
-    if by_rows := kernel.by_rows():
-        guess = (near.bias if near else 0.0) if bias else None
-        return Dual(*by_rows[0].solve(by_rows[1], y, C, alpha, guess, tol))
+    if rows := kernel.by_rows():
+        start = (near.beta, near.bias) if near else (alpha * y, 0.0)
+        return Dual(*primal.solve(replace(rows, bias=bias), y, C, alpha * y, *start, tol))
     low, high = np.minimum(C * y, 0), np.maximum(C * y, 0)
     return solve(kernel, y, low, high, 0.0, alpha * y, bias, tol, near)
 
@@ -85,12 +87,11 @@ def solve(
         if -(rise + fall) < tol:
             break
         rows = _working_set(costs[:, :m], rows)
-        block = kernel.block(rows)
         chosen = rows if bias else np.append(rows, m)
         part = state.take(chosen, axis=1)
         # Solving a set much further than the rows outside it are solved would be wasted.
         enough = tol / 2 if len(rows) == m else max(tol / 2, -(rise + fall) / 10)
-        _smo(block if bias else _bordered(block), part, enough)
+        _smo(*kernel.block(rows), part, enough)
         change = part[BETA, : len(rows)] - beta[rows]
         beta[rows] = part[BETA, : len(rows)]
         gradient += kernel.times(change[change != 0], rows[change != 0])
@@ -98,12 +99,6 @@ def solve(
         warnings.warn("The SVM did not converge: scale X.", ConvergenceWarning, stacklevel=2)
     ends = [end for end in (-rise, fall) if np.isfinite(end)]  # one class alone bounds one side
     return Dual(beta, gradient + target, sum(ends) / len(ends) if bias else 0.0)
-
-
-def _bordered(block: Array) -> Array:
-    larger = np.zeros((len(block) + 1, len(block) + 1))
-    larger[:-1, :-1] = block
-    return larger
 
 
 def _balanced(beta: Array, gradient: Array) -> tuple[Array, Array]:
@@ -166,21 +161,43 @@ def _worst_pair(state: Array, costs: Array) -> tuple[int, float, float]:
     return i, rises[i], falls[_argmin(falls)]
 
 
-@compiled(reads(FLOAT, 2), writes(FLOAT, 2), FLOAT)
-def _smo(K: Array, state: Array, tol: float) -> None:
+@compiled(reads(FLOAT, 2), reads(INT), reads(FLOAT, 2), INT, writes(FLOAT))
+def _fill_row(whole: Array, at: Array, signs: Array, i: int, row: Array) -> None:
+    """Row i of a `Block`. The variable that stands in for a bias has only zeros."""
+    for k in range(len(row)):
+        row[k] = 0.0
+    if i == len(at):
+        return
+    for t in range(len(signs)):
+        for k in range(len(at)):
+            row[k] += signs[t, i] * signs[t, k]
+    source = whole[at[i]]
+    for k in range(len(at)):
+        row[k] = source[np.uint32(at[k])] * (row[k] if len(signs) else 1.0)
+
+
+@compiled(reads(FLOAT, 2), reads(INT), reads(FLOAT, 2), writes(FLOAT, 2), FLOAT, allocates=True)
+def _smo(whole: Array, at: Array, signs: Array, state: Array, tol: float) -> None:
     """Raise one beta and lower another, the pair chosen by second-order gain (Fan et al. 2005)."""
-    size = len(K)
-    costs, changes, diagonal = np.empty((2, size)), np.empty(size), np.empty(size)
-    for k in range(size):
-        diagonal[k] = K[k, k]
+    size = state.shape[1]
+    K, is_filled = np.empty((size, size)), np.zeros(size)
+    costs, changes, diagonal = np.empty((2, size)), np.empty(size), np.zeros(size)
+    for k in range(len(at)):
+        diagonal[k] = whole[at[k], at[k]]  # the signs' squares sum to 1
     for _ in range(50 * size):
         i, rise, fall = _worst_pair(state, costs)
         if -(rise + fall) < tol:
             return
+        if not is_filled[i]:
+            is_filled[i] = 1
+            _fill_row(whole, at, signs, i, K[i])
         for k in range(size):
             slope, bend = rise + costs[1, k], diagonal[i] + diagonal[k] - 2 * K[i, k]
             changes[k] = slope * abs(slope) / (abs(bend) + 1e-12)
         j = _argmin(changes)
+        if not is_filled[j]:
+            is_filled[j] = 1
+            _fill_row(whole, at, signs, j, K[j])
 
         # A step ends at a bound, or at 0, where the tube changes the slope.
         old_i, old_j = state[BETA, i], state[BETA, j]

@@ -67,7 +67,14 @@ def _tables(text: str) -> tuple[Array, Array, Array]:
     return columns, tables, values
 
 
-@compiled(reads(BYTE, 2), *[reads(INT)] * 2, reads(BITS, 2), reads(FLOAT, 2), writes(FLOAT, 2))
+@compiled(
+    reads(BYTE, 2),
+    *[reads(INT)] * 2,
+    reads(BITS, 2),
+    reads(FLOAT, 2),
+    writes(FLOAT, 2),
+    allocates=True,
+)
 def _add_leaves(
     codes: Array, starts: Array, columns: Array, tables: Array, values: Array, totals: Array
 ) -> None:
