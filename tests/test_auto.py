@@ -128,7 +128,7 @@ def test_trees_learn_what_no_additive_model_can():
 
 
 def test_a_seed_fixes_the_model_on_any_number_of_threads(monkeypatch, capfd):
-    monkeypatch.setattr("llpbench.methods.trees.boosting.THREADED_ROWS", 0)
+    monkeypatch.setattr("llpbench.methods.trees.boosting.THREADED_CELLS", 0)
     table, _, y = people(800)
     scores = []
     for threads in 1, 2:

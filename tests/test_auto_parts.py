@@ -15,7 +15,7 @@ from llpbench.bags import Bags
 from llpbench.features.bins import Binner
 from llpbench.features.schema import Schema
 from llpbench.likelihood.noise import Noise
-from llpbench.methods.auto import evidence, problem
+from llpbench.methods.auto import evidence
 from llpbench.methods.auto.basis import Basis
 from llpbench.methods.trees.boosting import Trees
 
@@ -36,20 +36,28 @@ def test_the_design_equals_its_matrix(fitted):
     design, random = basis.design, np.random.default_rng(1)
     X = design.basis.toarray()[codes + design.offsets].sum(axis=1)
     X -= X.mean(axis=0)
-    W, weights, chosen = (
-        random.normal(size=(X.shape[1], 2)),
-        random.random(len(X)),
-        np.array([7, 2]),
-    )
+    W, weights = random.normal(size=(X.shape[1], 2)), random.random(len(X))
     sums = bags.membership @ (weights[:, None] * np.c_[X, np.ones(len(X))])
     np.testing.assert_allclose(design.rows(codes), X, atol=1e-12)
     np.testing.assert_allclose(design.times(codes, W), X @ W, atol=1e-12)
-    np.testing.assert_allclose(design.bag_sums(codes, weights, bags, chosen), sums[chosen])
-    assert X.var(axis=0).sum() == pytest.approx(2, rel=0.01)  # the columns, and the components
+    np.testing.assert_allclose(design.times(codes, W[:, :1]), X @ W[:, :1], atol=1e-12)
+    np.testing.assert_allclose(design.bag_sums(codes, weights, bags), sums, atol=1e-12)
+    halves = Bags.build(codes, bags.index % 2, [0.2, 0.3])  # more cells in a bag than bins
+    sums = halves.membership @ (weights[:, None] * np.c_[X, np.ones(len(X))])
+    np.testing.assert_allclose(design.bag_sums(codes, weights, halves), sums, atol=1e-10)
+    assert X.var(axis=0).sum() == pytest.approx(2.2, rel=0.01)  # the columns, and the components
 
 
-def test_the_kernel_is_an_rbf(fitted):
-    components, codes = fitted[0].components, fitted[1][:50, :7]
+def test_copies_of_a_column_share_its_variance(fitted):
+    table = fitted[2].X[["x0", "x1", "x1", "x1"]].set_axis([*"abcd"], axis=1)
+    basis, codes = Basis.fit(table, np.random.default_rng(0))
+    variances = np.bincount(basis.design.column, basis.design.rows(codes).var(axis=0))
+    assert variances[:4] == pytest.approx([1 / 2, 1 / 6, 1 / 6, 1 / 6], rel=0.01)
+
+
+@pytest.mark.parametrize("rows", [50, 2400])
+def test_the_kernel_is_an_rbf(fitted, rows):
+    components, codes = fitted[0].components, fitted[1][:rows, :7]
     expected = rbf_kernel(components.columns.rows(codes), components.landmarks, gamma=1)
     np.testing.assert_allclose(components.similarities(codes), expected)
 
@@ -95,13 +103,22 @@ def test_the_evidence_finds_the_column_that_matters(fitted):
     assert misfit(fit.fold_weights[0]) > misfit(fit.weights)  # it has not seen those bags
 
 
-def test_spare_bags_are_left_out(fitted, monkeypatch):
+def test_bags_that_do_not_tune_the_prior_still_count(fitted, monkeypatch):
     basis, codes, bags = fitted
-    monkeypatch.setattr(problem, "MOST_ENTRIES", 10_000)
-    weights = evidence.fit_counts(basis.design, codes, bags, np.arange(300) % 3).weights
-    assert (
-        np.corrcoef(evidence.logits(basis.design, codes, weights)[:, 0], bags.X["x0"])[0, 1] > 0.9
+    # The level matters only in the odd bags, and the prior is tuned on the even ones.
+    random, is_odd = np.random.default_rng(0), bags.index % 2 == 1
+    y = random.random(len(codes)) < expit(bags.X["x0"] + 3 * is_odd * (bags.X["level"] == "a"))
+    bags, fold = Bags.build(bags.X, bags.index, y.groupby(bags.index).mean()), np.arange(300) % 3
+    whole = evidence.fit_counts(basis.design, codes, bags, fold)
+    monkeypatch.setattr(evidence, "TUNING_BAGS", 150)
+    parts = evidence.fit_counts(basis.design, codes, bags, fold)
+    expected, found = (
+        evidence.logits(basis.design, codes, np.c_[fit.weights, fit.fold_weights[0]])
+        for fit in (whole, parts)
     )
+    assert np.corrcoef(expected[:, 0], found[:, 0])[0, 1] > 0.95
+    assert found[bags.X["level"] == "a", 0].mean() > found[:, 0].mean() + 0.2
+    assert np.corrcoef(np.diff(expected).ravel(), np.diff(found).ravel())[0, 1] > 0.7
 
 
 @pytest.mark.parametrize(("size", "p", "scale"), [(8, 0.1, 0.5), (8, 0.3, 8), (200, 0.9, 5)])

@@ -1,5 +1,8 @@
 """Which features a model's predictions depend on, and in which direction."""
 
+from itertools import chain
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -10,7 +13,8 @@ from llpbench.features.encoder import is_numeric
 from llpbench.features.repeats import drawn
 from llpbench.features.spellings import level_name
 
-SAMPLE, MOST_TRIED, MOST_SHOWN = 2000, 100, 6
+SAMPLE, MOST_TRIED, MOST_SHOWN = 2000, 50, 6
+FIRST_LOOK, SHORTLIST = 200, 10  # of more columns, these rows choose which to try on all
 
 
 def drivers_of(
@@ -26,17 +30,34 @@ def drivers_of(
         with np.errstate(all="ignore"):
             link = sample.select_dtypes("number").corrwith(pd.Series(before[:, -1])).abs().fillna(0)
         names = sorted(names, key=lambda name: -link.get(name, 1))[:MOST_TRIED]
+    if len(names) > SHORTLIST:
+        few = sample[:FIRST_LOOK]
+        changes = before[:FIRST_LOOK] - _shuffled(model, few, [parts[n] for n in names], random)
+        names = [names[j] for j in np.argsort(-np.abs(changes).sum(axis=(1, 2)))[:SHORTLIST]]
 
     drivers = []
-    for name in names:
-        mixed = sample[parts[name]].iloc[random.permutation(len(sample))].set_axis(sample.index)
-        shuffled = pd.concat([sample.drop(columns=parts[name]), mixed], axis=1)[sample.columns]
-        change = before - model.of_typed(shuffled)
+    changes = before - _shuffled(model, sample, [parts[name] for name in names], random)
+    for name, change in zip(names, changes, strict=True):
         k = 1 if change.shape[1] == 2 else int(np.abs(change).sum(axis=0).argmax())
         effect = float(np.abs(change).sum(axis=1).mean() / 2)
         told = _direction(sample[name], change[:, k], model.classes[k]) if name in sample else ""
         drivers.append((name, effect, told))
     return sorted(drivers, key=lambda driver: -driver[1])[:MOST_SHOWN]
+
+
+def _shuffled(
+    model: TableModel, sample: pd.DataFrame, groups: list[list[Any]], random: np.random.Generator
+) -> Array:
+    """(groups, m, K): the probabilities with each group of columns shuffled in turn. They come from
+    one table, since on a wide one each prediction has a large fixed cost."""
+    unmixed = np.tile(np.arange(len(sample)), (len(groups), 1))
+    parts = [sample.drop(columns=[*chain(*groups)]).iloc[unmixed.ravel()]]
+    for j, group in enumerate(groups):
+        rows = unmixed.copy()
+        rows[j] = random.permutation(len(sample))
+        parts.append(sample[group].iloc[rows.ravel()])
+    table = pd.concat([part.reset_index(drop=True) for part in parts], axis=1)[sample.columns]
+    return model.of_typed(table).reshape(*unmixed.shape, -1)
 
 
 def _direction(column: pd.Series, lift: Array, label: object) -> str:

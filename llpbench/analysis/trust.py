@@ -26,6 +26,8 @@ from llpbench.selection.scores import bag_errors
 FOLDS = 5
 ENOUGH_BAGS, ENOUGH_LABELLED = 50, 500  # folds are run until this many have been held out
 FEWEST_BAGS, FEWEST_LABELLED = 6, 20
+# A test's model is trained on one fold fewer, for as long as that leaves it both of these.
+AMPLE_ROWS, AMPLE_BAGS = 500_000, 1000
 LUCK = 0.05
 STRONG = 0.1  # of the strongest feature's effect
 
@@ -217,11 +219,13 @@ def _held_out(
     fold, holdout = np.where(bags.covered, bags.bag_folds(FOLDS, seed), -1), Holdout(bags)
     p, guesses = np.zeros((len(bags.index), len(bags.classes))), bags.proportions.copy()
     held = np.zeros(len(fold), bool)
+    ample = max(AMPLE_ROWS / len(bags.index), AMPLE_BAGS / max(grouped.sum(), 1))
+    needed = FOLDS if bags.others or alone.any() else np.ceil(FOLDS * ample)
     for k in range(fold.max() + 1):
         if not (rows := fold[bags.index] == k).any() or rows.all():
             continue
         with suppress(NoSignalError):
-            kept = holdout.without(rows)
+            kept = holdout.without(rows | ((fold - k) % FOLDS > needed)[bags.index])
             p[rows] = train(kept).of_typed(bags.rows_of_X(np.flatnonzero(rows)))
             guesses[fold == k], held[fold == k] = kept.overall, True
         wanted = [(grouped, ENOUGH_BAGS), (alone, ENOUGH_LABELLED)]

@@ -57,7 +57,9 @@ class Column:
 
     def categorical(self, codes: Array, names: list[str]) -> pd.Categorical:
         """Rows with these `factorize`d levels, in the fitted ones. Missing stays missing."""
-        found = positions_among(names, self.levels)
+        # In typed rows, this one name would start a search through other spellings of every level.
+        sought = names if OTHER in self.levels else ["" if n == OTHER else n for n in names]
+        found = positions_among(sought, self.levels)
         blank = np.array([not name.strip() and name not in self.levels for name in names])
         found = np.where(blank, -1, np.where(found < 0, len(self.levels), found))
         other = OTHER * 2 if OTHER in self.levels else OTHER  # format 1 did not reserve the name

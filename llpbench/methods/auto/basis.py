@@ -4,6 +4,7 @@
     the leading principal components of those,  the leading components of an RBF kernel on them.
 
 Every weight starts with the same prior variance, so a feature's scale is its prior importance.
+Columns that say the same thing share theirs: otherwise a fact would count once for each copy.
 The components say that classes tend to differ along the directions in which the rows vary most.
 They matter when bags are few; with many, the evidence turns them down.
 """
@@ -31,8 +32,8 @@ LINE, CURVE, LEVEL, PRINCIPAL, KERNEL = range(5)
 LINE_SCALE, CURVE_SCALE = 0.65, 0.3  # beside 1 for a level that holds half the rows
 MOST_CURVES, CURVES_IN_ALL = 6, 400
 # The variance that each set of components adds to the logit, beside 1 for all the columns.
-PRINCIPAL_SHARE, KERNEL_SHARE = 0.2, 0.8
-COMPONENTS, LANDMARKS, SAMPLE = 12, 100, 4000
+PRINCIPAL_SHARE, KERNEL_SHARE = 0.4, 0.8
+COMPONENTS, LANDMARKS, SAMPLE = 8, 100, 4000
 
 
 @dataclass
@@ -55,12 +56,15 @@ class Basis:
         binner = Binner.fit(X, random, repeats)
         codes = binner.transform(X)
         blocks, kinds = _column_blocks(binner, X, codes, repeats, without)
-        columns = BinnedDesign.build(blocks, kinds, codes, repeats)
+        plain = BinnedDesign.build(blocks, kinds, codes, repeats)
         sample = codes[drawn(len(codes), repeats, SAMPLE, random)]
+        columns = plain.scaled(_shared_among_copies(plain.rows(sample), plain.column))
         components, more_blocks, more_kinds = Components.fit(columns, sample)
         codes = components.append(codes)
-        design = BinnedDesign.build(blocks + more_blocks, kinds + more_kinds, codes, repeats)
-        return cls(binner, components, design), codes
+        if not more_blocks:
+            return cls(binner, components, columns), codes
+        more = BinnedDesign.build(more_blocks, more_kinds, codes[:, len(blocks) :], repeats)
+        return cls(binner, components, columns.beside(more)), codes
 
     def codes(self, X: pd.DataFrame | Matrix) -> Array:
         return self.components.append(self.binner.transform(X))
@@ -84,7 +88,7 @@ class Components:
     ) -> tuple[Components, list[Array], list[Array]]:
         """The components of a shuffled sample of codes, with their blocks and kinds."""
         rows = columns.rows(sample)
-        principal = _leading(rows, PRINCIPAL_SHARE, power=1)
+        principal = _leading(rows, PRINCIPAL_SHARE, power=2)
         self = cls(columns, principal, _landmarks(rows), *np.zeros((3, 0)))
         similar = self.similarities(sample)
         whitening = rbf.whitening(rbf_kernel(self.landmarks, gamma=1), floor=1e-4)
@@ -108,10 +112,23 @@ class Components:
         return longer
 
     def similarities(self, codes: Array) -> Array:
+        if len(codes) < self.columns.basis.shape[0]:  # fewer rows than bins
+            return np.asarray(rbf_kernel(self.columns.rows(codes), self.landmarks, gamma=1))
         # No two columns share a feature, so a squared distance is a sum over a row's bins.
         basis, landmarks = self.columns.basis, self.landmarks + self.columns.mean
         by_bin = basis.power(2).sum(axis=1)[:, None] - 2 * (basis @ landmarks.T)
         return np.exp(-self.columns.gather(codes, by_bin) - (landmarks**2).sum(axis=1))
+
+
+def _shared_among_copies(rows: Array, column: Array) -> Array:
+    """(d,) scales that divide each column's variance by its number of copies, and keep the total.
+    Another column counts as a copy by the square of their RV coefficient, a matrix correlation."""
+    covariance, first = rows.T @ rows, np.flatnonzero(np.diff(column, prepend=-1))
+    overlap = np.add.reduceat(np.add.reduceat(covariance**2, first, axis=0), first, axis=1)
+    own = np.sqrt(np.diag(overlap)).clip(1e-100)
+    copies = ((overlap / own / own[:, None]) ** 2).sum(axis=1).clip(1)
+    shares = np.repeat(1 / copies, np.diff(first, append=len(column)))
+    return np.sqrt(shares / np.average(shares, weights=np.diag(covariance) + 1e-100))
 
 
 def _landmarks(rows: Array) -> Array:

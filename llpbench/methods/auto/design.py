@@ -6,7 +6,7 @@ Memory is then a byte a cell, however many features a column expands into.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numba import types
@@ -45,6 +45,20 @@ class BinnedDesign:
             np.concatenate(kinds),
         )
 
+    def scaled(self, scales: Array) -> BinnedDesign:
+        """With each feature multiplied by its own number."""
+        return replace(self, basis=self.basis @ sparse.diags_array(scales), mean=self.mean * scales)
+
+    def beside(self, other: BinnedDesign) -> BinnedDesign:
+        """For codes that are followed by those of the other's columns."""
+        return BinnedDesign(
+            sparse.csr_array(sparse.block_diag([self.basis, other.basis])),
+            np.r_[self.offsets, other.offsets + self.basis.shape[0]],
+            np.r_[self.mean, other.mean],
+            np.r_[self.column, other.column + len(self.offsets)],
+            np.r_[self.kind, other.kind],
+        )
+
     def gather(self, codes: Array, values: Array) -> Array:
         """(m, k): for each row, the sum of the (bins, k) values of its bins."""
         totals = np.zeros((len(codes), values.shape[1]))
@@ -58,19 +72,17 @@ class BinnedDesign:
     def rows(self, codes: Array) -> Array:
         """X itself, for a few rows."""
         each = np.arange(len(codes) + 1)
-        return self._sums(codes, np.ones(len(codes)), each, each, each[:-1])[:, :-1]
+        return self._sums(codes, np.ones(len(codes)), each, each)[:, :-1]
 
-    def bag_sums(self, codes: Array, weights: Array, bags: Totals, chosen: Array) -> Array:
-        """(chosen bags, d + 1): the sum of weights_i (x_i, 1) over each, with the rows' own."""
+    def bag_sums(self, codes: Array, weights: Array, bags: Totals) -> Array:
+        """(n, d + 1): the sum of weights_i (x_i, 1) over each bag, with the rows' own."""
         weights = np.ascontiguousarray(bags.weighted(weights))
-        return self._sums(codes, weights, bags.order, bags.starts, chosen)
+        return self._sums(codes, weights, bags.order, bags.starts)
 
-    def _sums(
-        self, codes: Array, weights: Array, order: Array, starts: Array, chosen: Array
-    ) -> Array:
-        sums = np.zeros((len(chosen), len(self.mean) + 1))
+    def _sums(self, codes: Array, weights: Array, order: Array, starts: Array) -> Array:
+        sums = np.zeros((len(starts) - 1, len(self.mean) + 1))
         design = np.ascontiguousarray(codes), self.offsets, *csr_arrays(self.basis), self.mean
-        _bag_sums(*design, weights, order, starts, chosen, sums)
+        _bag_sums(*design, weights, order, starts, sums, np.zeros(self.basis.shape[0]))
         return sums
 
 
@@ -81,6 +93,13 @@ def bin_shares(codes: Array, bins: int, repeats: Array | None) -> Array:
 
 @compiled(CODES, reads(INT), reads(FLOAT, 2), writes(FLOAT, 2))
 def _gather(codes: Array, offsets: Array, values: Array, totals: Array) -> None:
+    if values.shape[1] == 1:  # a loop of one turn would cost more than its body
+        for i in range(codes.shape[0]):
+            total = 0.0
+            for c in range(codes.shape[1]):
+                total += values[np.uint32(offsets[c] + codes[i, c]), 0]
+            totals[i, 0] = total
+        return
     for i in range(codes.shape[0]):
         for c in range(codes.shape[1]):
             row = offsets[c] + codes[i, c]
@@ -89,8 +108,9 @@ def _gather(codes: Array, offsets: Array, values: Array, totals: Array) -> None:
 
 
 @compiled(
-    CODES, reads(INT), *CSR, *[reads(FLOAT)] * 2, *[reads(INT)] * 3, writes(FLOAT, 2)
-)  # fmt: skip
+    *(CODES, reads(INT), *CSR, *[reads(FLOAT)] * 2, *[reads(INT)] * 2),
+    *(writes(FLOAT, 2), writes(FLOAT)),
+)
 def _bag_sums(
     codes: Array,
     offsets: Array,
@@ -101,17 +121,25 @@ def _bag_sums(
     weights: Array,
     order: Array,
     starts: Array,
-    chosen: Array,
     sums: Array,
+    in_bins: Array,
 ) -> None:
-    for place in range(len(chosen)):
-        total, out = 0.0, sums[place]
-        for i in order[starts[chosen[place]] : starts[chosen[place] + 1]]:
+    """A bag's rows are first summed in their bins, so that each bin is expanded once."""
+    for j in range(len(sums)):
+        total, out, rows = 0.0, sums[j], order[starts[j] : starts[j + 1]]
+        for i in rows:
             total += weights[i]
             for c in range(codes.shape[1]):
-                row = offsets[c] + codes[i, c]
+                in_bins[np.uint32(offsets[c] + codes[i, c])] += weights[i]
+        cells = len(rows) * codes.shape[1]
+        place = c = 0
+        for turn in range(min(cells, len(in_bins))):  # by cell or by bin, whichever are fewer
+            row = offsets[c] + codes[rows[place], c] if cells < len(in_bins) else turn
+            place, c = (place, c + 1) if c + 1 < codes.shape[1] else (place + 1, 0)
+            weight, in_bins[row] = in_bins[row], 0.0
+            if weight != 0:
                 for entry in range(indptr[row], indptr[row + 1]):
-                    out[indices[entry]] += weights[i] * data[entry]
+                    out[indices[entry]] += weight * data[entry]
         for feature in range(len(mean)):
             out[feature] -= total * mean[feature]
         out[-1] = total

@@ -32,9 +32,9 @@ from llpbench.methods.trees.refinement import refine
 
 FEWEST_BAGS = 40  # with fewer, left-out bags cannot tell a gain from luck
 MOST_KEY_LEVELS = 20  # in the additive model
-HEAD_START = 0.6  # trees start from this much of the linear logits, so they can undo its errors
+HEAD_START = 0.5  # trees start from this much of the linear logits, so they can undo its errors
 SHARES = np.linspace(0, 1, 5)
-BOOST = boosting.Settings(rounds=200, rate=0.05, leaves=31)
+BOOST = boosting.Settings(rounds=100, rate=0.1, leaves=24, fastest=1.5)
 
 
 Names = list[str | int] | tuple[str | int, ...] | str

@@ -10,7 +10,8 @@ share h and the noise.
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 from scipy import sparse
@@ -20,23 +21,21 @@ from scipy.special import expit, log_expit, log_softmax, logit
 from llpbench.aggregates import Totals
 from llpbench.arrays import Array
 from llpbench.bags import Bags
-from llpbench.likelihood.linearised import noise_found
-from llpbench.likelihood.link import base_logits, probabilities
+from llpbench.likelihood.link import probabilities
 from llpbench.likelihood.noise import Noise
 from llpbench.likelihood.tilt import posteriors
 from llpbench.methods.auto.design import BinnedDesign
-from llpbench.methods.auto.problem import Problem, Whitened
+from llpbench.methods.auto.prior import EFFECT, starting_point
+from llpbench.methods.auto.problem import Problem, Whitened, spread
 
-INTERCEPT_VARIANCE = 25.0
-# Random bags confound nothing with the class, so they can afford a wider prior. These multiply the
-# variances of lines, curves, levels, principal components and kernel components.
-IF_RANDOM = 1.5, 8.0, 1.5, 12.0, 1.0
-SPREADS = 1.0, 0.7, 1.5  # of h_all, h_kind and h_column
-EFFECT, SCALE = 0.1, 0.7  # the prior medians of the noise's two parts
+SPREADS = 1.3, 0.7, 1.3  # of h_all, h_kind and h_column
+SCALE = 0.7  # the prior median of noise that is not stated
 NOISE_SPREADS = np.array([1.0, 3.0])  # of their log-variances
 TABLE_SPREAD = 1.5  # of the log-variance of a further table's effect
-CAUTION = 0.25  # on the prior, where bags differ by chance in the columns and by more in the counts
-ROUNDS = 8
+ROUNDS, LAST_ROUNDS = 8, 2
+# The prior is chosen on this many bags, or with other tables on as many as fit in a Jacobian of
+# this many entries. The last rounds then use all of them.
+TUNING_BAGS, MOST_ENTRIES = 5000, 60_000_000
 LONGEST_STEP = 1.5  # in logits or log-variances; the linearisation holds no further
 
 
@@ -45,6 +44,7 @@ class Fit:
     weights: Array  # (d + 1, outputs), the intercept last; one output for two classes
     fold_weights: Array  # (folds, d + 1, outputs): each had one fold of bags been left out
     noise: Noise
+    sd: Array  # (d + 1,) of the weights' prior
 
 
 def logits(design: BinnedDesign, codes: Array, weights: Array) -> Array:
@@ -68,21 +68,31 @@ def fit_counts(
     """`fold` gives each bag's fold, from 0, or -1 for none. The bags of the `keyed` tables are
     the levels of a column, so they have no effect beside that of their level."""
     problem = Problem(design, codes, bags, keyed)
-    fit = _fitted(problem, fold, SCALE if noisy or not bags.are_whole else 0.0)
-    if len(problem.others) < len(bags.others):
+    most = MOST_ENTRIES // (len(design.mean) + 1) if problem.others else TUNING_BAGS
+    fit = _fitted(problem, fold, SCALE if noisy or not bags.are_whole else 0.0, most)
+    if len(bags.others) > (len(problem.others) if len(fold) <= most else 0):
         # Too many to be solved together, so all of them are heard through the rows' posteriors.
         start = probabilities(class_logits(design, codes, fit.weights))
         rows = bags.row_by_row(posteriors(start, bags.tables, fit.noise.scale))
         no_folds = np.full(len(codes), -1)
-        weights = _fitted(Problem(design, codes, rows, ()), no_folds, 0.0).weights
-        fit = Fit(weights, fit.fold_weights + weights - fit.weights, fit.noise)
+        weights = _fitted(Problem(design, codes, rows, ()), no_folds, 0.0, TUNING_BAGS).weights
+        fit = replace(fit, weights=weights, fold_weights=fit.fold_weights + weights - fit.weights)
     return fit
 
 
-def _fitted(problem: Problem, fold: Array, scale: float) -> Fit:
+def _fitted(problem: Problem, fold: Array, scale: float, most_bags: int) -> Fit:
+    if len(fold) <= most_bags:
+        return _tuned(problem, fold, scale)
+    chosen = spread(len(fold), most_bags)
+    fit = _tuned(_of_bags(problem, chosen), np.full(most_bags, -1), scale)
+    fit.fold_weights = np.zeros((fold.max() + 1, *fit.weights.shape))
+    return _with_every_bag(problem, fold, fit, most_bags)
+
+
+def _tuned(problem: Problem, fold: Array, scale: float) -> Fit:
     design, codes, bags = problem.design, problem.codes, problem.bags
     width, effects = len(design.mean) + 1, _effects(design)
-    median, prior = _starting_point(problem, scale)
+    median, prior = starting_point(problem, scale)
     h, g = np.zeros(effects.shape[1]), np.zeros(2)  # of the prior, and of the noise
     e = np.zeros(len(problem.others))  # of the other tables' effects
     rows, counts = bags.sizes.sum(), bags.counts[:, problem.classes].sum(axis=0)
@@ -110,29 +120,53 @@ def _fitted(problem: Problem, fold: Array, scale: float) -> Fit:
             weights[:, c], moves[c] = weights[:, c] + share * step, share * move
             if tunes:
                 prior_slope.add_prior(model.u, model.covariance)
-                _add_noise_slope(noise_slope, noise, counted, problem.used, model)
+                _add_noise_slope(noise_slope, noise, counted, len(fold), model)
                 _add_effect_slope(effect_slope, counted, model)
             elif turn > 0:
                 for f in range(len(fold_weights)):
-                    left_out = np.flatnonzero(fold[problem.used] == f)
+                    left_out = np.flatnonzero(fold == f)
                     fold_weights[f, :, c] = weights[:, c] - sd * model.owed_to(left_out)
         if tunes:
             h += prior_slope.step(effects, h)
             g += noise_slope.step(sparse.csr_array(np.diag(NOISE_SPREADS)), g)
             e += effect_slope.step(TABLE_SPREAD * sparse.eye_array(len(e), format="csr"), e)
-    return Fit(weights, fold_weights, noise)
+    return Fit(weights, fold_weights, noise, sd)
 
 
-def _starting_point(problem: Problem, scale: float) -> tuple[Noise, Array]:
-    """The prior medians of the noise, and of the weights' variances."""
-    bags, uneven = problem.bags, problem.unevenness()
-    noise, variances = Noise(EFFECT * uneven, scale), np.array(IF_RANDOM) ** (1 - uneven)
-    if uneven < 0.5 and scale == 0:
-        overall = np.tile(probabilities(base_logits(bags)[None]), (len(bags.index), 1))
-        # Bags may be alike in every column and yet differ, as campaigns do. Those are not random.
-        if (effect := noise_found(overall, bags).effect) > noise.effect:
-            noise.effect, variances = effect, np.full(len(variances), CAUTION)
-    return noise, np.r_[variances[problem.design.kind], INTERCEPT_VARIANCE]
+def _with_every_bag(problem: Problem, fold: Array, fit: Fit, batch: int) -> Fit:
+    """More Gauss-Newton steps on the leading table, with the prior and the noise held. A `batch` of
+    bags at a time is added to the normal equations of its fold."""
+    design, sd = problem.design, fit.sd
+    weights, fold_weights, size = fit.weights.copy(), fit.fold_weights.copy(), len(sd)
+    parts = [
+        (f, _of_bags(problem, chosen))
+        for f in np.unique(fold)
+        for chosen in np.array_split(np.flatnonzero(fold == f), np.sum(fold == f) // batch + 1)
+    ]
+    for _, c in product(range(LAST_ROUNDS), range(weights.shape[1])):
+        grams, pulls = np.zeros((fold.max() + 2, size, size)), np.zeros((fold.max() + 2, size))
+        for f, part in parts:
+            p = expit(logits(design, part.codes, weights[:, [c]]))[:, 0]
+            counted = part.whitened(c, p, fit.noise, np.empty(0))
+            z = counted.residual + counted.J @ weights[:, c]
+            grams[f] += counted.J.T @ counted.J
+            pulls[f] += z @ counted.J
+        # Without each fold in turn, and last with all.
+        grams, pulls = (both.sum(axis=0) - [*both[:-1], 0 * both[0]] for both in (grams, pulls))
+        grams = sd * grams * sd[:, None] + np.eye(size)
+        solved = sd * np.linalg.solve(grams, (sd * pulls)[..., None])[..., 0]
+        step = solved[-1] - weights[:, c]
+        move = logits(design, problem.sample, step[:, None])[:, 0]
+        weights[:, c] += _share_to_take(move, 0 * move) * step
+        fold_weights[:, :, c] = weights[:, c] + solved[:-1] - solved[-1]
+    return Fit(weights, fold_weights, fit.noise, sd)
+
+
+def _of_bags(problem: Problem, chosen: Array) -> Problem:
+    """Some bags of the leading table, in the given order, and no other table."""
+    bags = problem.bags
+    rows = bags.membership[chosen].indices
+    return Problem(problem.design, problem.codes[rows], bags.of_rows(rows), ())
 
 
 def _share_to_take(move: Array, last: Array) -> float:
@@ -146,15 +180,19 @@ class _LinearModel:
     """The posterior of u in z = J u + e, where u and e are both standard normal."""
 
     def __init__(self, J: Array, z: Array) -> None:
-        self.J, self.precision = J, J.T @ J + np.eye(J.shape[1])
-        self.covariance = _inverse(self.precision)
+        self.J, (n, d) = J, J.shape
+        if 2 * n < d:  # Woodbury's identity
+            self.covariance = np.eye(d) - J.T @ (_inverse(J @ J.T + np.eye(n)) @ J)
+        else:
+            self.covariance = _inverse(J.T @ J + np.eye(d))
         self.u = self.covariance @ (J.T @ z)
         self.residual = z - J @ self.u
 
     def owed_to(self, bags: Array) -> Array:
         """The part of u that would be lost with some of the bags."""
-        J = self.J[bags]
-        return np.linalg.solve(self.precision - J.T @ J, J.T @ self.residual[bags])
+        others = np.delete(self.J, bags, axis=0)
+        precision = others.T @ others + np.eye(len(self.u))
+        return np.linalg.solve(precision, self.J[bags].T @ self.residual[bags])
 
 
 class EvidenceSlope:
@@ -207,19 +245,18 @@ def _scaled(median: Noise, logs: Array) -> Noise:
 
 
 def _add_noise_slope(
-    slope: EvidenceSlope, noise: Noise, counted: Whitened, used: Array, model: _LinearModel
+    slope: EvidenceSlope, noise: Noise, counted: Whitened, n: int, model: _LinearModel
 ) -> None:
     """Of both parts of the leading table's noise, by finite differences."""
     noises = [noise, *(_scaled(noise, nudge) for nudge in np.eye(2) / 100)]
     counts = [counted.counts(one) for one in noises]
-    mean, variance = np.stack([np.array(one.reported[:2])[:, used, 0] for one in counts], 1)
-    whole = counts[0].variance[used, 0]  # that of a range is more than that of its count
+    mean, variance = np.stack([np.array(one.reported[:2])[:, :, 0] for one in counts], 1)
+    whole = counts[0].variance[:, 0]  # that of a range is more than that of its count
     pulls, slopes = (
         (mean[1:] - mean[0]) / np.sqrt(whole),
         np.log1p((variance[1:] - variance[0]) / whole),
     )
-    n, covariance = len(used), model.covariance
-    slope.add_noise(100 * pulls, 100 * slopes, model.residual[:n], model.J[:n], covariance)
+    slope.add_noise(100 * pulls, 100 * slopes, model.residual[:n], model.J[:n], model.covariance)
 
 
 def _add_effect_slope(slope: EvidenceSlope, counted: Whitened, model: _LinearModel) -> None:

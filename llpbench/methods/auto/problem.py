@@ -23,9 +23,7 @@ from llpbench.likelihood.link import FLOOR, moments
 from llpbench.likelihood.noise import Noise, sampling
 from llpbench.methods.auto.design import BinnedDesign
 
-UNEVEN = 0.005  # bags that explain this share of the features' variance are halfway to uneven
-MOST_ENTRIES = 60_000_000  # of the Jacobian. Bags past it are not used in this part of the fit
-# Of the other tables, this part of the fit uses the first that these allow. Trees use them all.
+# The first of the other tables that these allow are solved together with the leading one.
 MOST_TABLES, MOST_BAGS = 8, 2000
 ROUNDOFF = 1e-10
 
@@ -60,8 +58,7 @@ class Problem:
     ) -> None:
         self.design, self.codes, self.bags, self.keyed = design, codes, bags, keyed
         self.classes = np.arange(len(bags.classes))[1 if len(bags.classes) == 2 else 0 :]
-        self.used = _spread(len(bags.sizes), MOST_ENTRIES // (len(design.mean) + 1))
-        self.sample = codes[rows_at(_spread(total(len(codes), bags.repeats), 2000), bags.repeats)]
+        self.sample = codes[rows_at(spread(total(len(codes), bags.repeats), 2000), bags.repeats)]
         self.others: list[Totals] = []
         for table in bags.tables[1:]:
             room = MOST_BAGS - sum(len(other.proportions) for other in self.others)
@@ -70,20 +67,20 @@ class Problem:
 
     def whitened(self, output: int, p: Array, noise: Noise, effects: Array) -> Whitened:
         """`effects` holds each other table's own, in place of that of the `noise`."""
-        own, counts = self._lines(self.bags, self.used, output, p, noise)
+        own, counts = self._lines(self.bags, output, p, noise)
         sd = np.sqrt(own.variance)
         J = np.divide(own.J, sd[:, None], out=own.J)
         if not self.others:
             return Whitened(J, own.residual / sd, counts, [])
 
         each = [
-            self._lines(table, np.arange(len(table.sizes)), output, p, Noise(own, noise.scale))[0]
+            self._lines(table, output, p, Noise(own, noise.scale))[0]
             for table, own in zip(self.others, effects, strict=True)
         ]
         rest = Lines(*map(np.concatenate, zip(*each, strict=True)))
         members = sparse.vstack([table.membership for table in self.others], format="csr")
         by_row = sparse.diags_array(p * (1 - p)) @ sparse.csr_array(members.T > 0)
-        among, across = (members @ by_row).toarray(), self.bags.membership[self.used] @ by_row
+        among, across = (members @ by_row).toarray(), self.bags.membership @ by_row
 
         def through_leading(weights: Array) -> Array:
             return (across.T @ sparse.diags_array(weights) @ across).toarray()
@@ -107,7 +104,7 @@ class Problem:
         )
 
     def _lines(
-        self, table: Totals, used: Array, output: int, p: Array, noise: Noise
+        self, table: Totals, output: int, p: Array, noise: Noise
     ) -> tuple[Lines, Callable[[Noise], Linearised]]:
         mu, v = moments(p[:, None], table)
         free, c = table not in self.keyed, self.classes[output]
@@ -126,20 +123,10 @@ class Problem:
             *(residual / reported.slope, variance / reported.slope**2),
             *(v + FLOOR, reported.of_rows + FLOOR, np.full(v.shape, noise.effect * free)),
         )
-        J = self.design.bag_sums(self.codes, slopes, table, used)
-        return Lines(J, *(values[used, 0] for values in by_bag)), counts
-
-    def unevenness(self) -> float:
-        """Near 0 if the bags look like random draws, and near 1 if not. Bags that differ in no
-        column by more than chance are unlikely to differ in anything else."""
-        sums = self.design.bag_sums(self.codes, np.ones(len(self.codes)), self.bags, self.used)
-        sizes = sums[:, -1]
-        between = np.einsum("jf,jf,j->", sums[:, :-1], sums[:, :-1], 1 / sizes)
-        variance = np.mean(self.design.rows(self.sample) ** 2, axis=0).sum()
-        excess = max(between / variance - (len(sizes) - 1), 0) / sizes.sum()
-        return float(max(excess / (excess + UNEVEN), 0.01))
+        J = self.design.bag_sums(self.codes, slopes, table)
+        return Lines(J, *(values[:, 0] for values in by_bag)), counts
 
 
-def _spread(size: int, most: int) -> Array:
+def spread(size: int, most: int) -> Array:
     """At most `most` of 0..size-1, evenly spaced."""
     return np.arange(min(size, most)) * size // min(size, most)

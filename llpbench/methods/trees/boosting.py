@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -25,13 +25,14 @@ from llpbench.likelihood.noise import Noise
 from llpbench.methods.trees.leaf_tables import LeafTables
 from llpbench.methods.trees.merging import for_weights, merged
 
-FOLDS, PATIENCE = 3, 20
-THREADED_ROWS = 10_000  # with fewer, threads would mostly wait for the interpreter
+FOLDS, PATIENCE, LONGEST_UNCHECKED = 3, 20, 8
+THREADED_CELLS = 100_000  # with fewer, threads would mostly wait for the interpreter
 TREES: dict[str, Any] = {
     "objective": "none",
     "lambda_l2": 3,
     "feature_fraction": 0.5,
     "max_bin": 63,
+    "bin_construct_sample_cnt": 20_000,
 }
 # Gradients from counts are noisy, so splits on categories are held back more than by default.
 TREES |= {"cat_smooth": 50, "min_data_per_group": 300, "max_cat_threshold": 8}
@@ -42,6 +43,7 @@ class Settings:
     rounds: int
     rate: float
     leaves: int
+    fastest: float = 0.5  # the most that large bags raise the rate to
 
     def params(self, outputs: int, random: np.random.Generator) -> dict[str, Any]:
         return {
@@ -100,7 +102,7 @@ def boost(
     bags, first, run = merged(bags, *starts)
     starts = [start[first] for start in starts]
     # A count tells less about each row of a larger bag, so gradients shrink and steps must grow.
-    rate = min(settings.rate * np.sqrt(bags.sizes.mean()), max(settings.rate, 0.5))
+    rate = min(settings.rate * np.sqrt(bags.sizes.mean()), max(settings.rate, settings.fastest))
     params = settings.params(starts[0].shape[1], random) | for_weights(TREES, bags)
     params |= {"learning_rate": rate}
     row_fold, left_out = fold[bags.index], np.empty(starts[0].shape)
@@ -112,17 +114,20 @@ def boost(
         seeded, out = params | {"seed": params["seed"] + f}, row_fold == f
         return _Member(seeded, holdout.without(out), bags.X[out], out, starts[f], noise, categories)
 
-    with _side_by_side(len(row_fold)) as each:
+    with _side_by_side(bags.X.size) as each:
         members = list(each(member_of, range(len(starts))))
-        for done in range(settings.rounds + 1):
+        done = 0
+        while True:
             for member in members:
                 left_out[member.out] = member.left_out_logits()
             if (likelihood := counts.of_held_out(probabilities(left_out))) > best:
                 best, best_round, best_logits = likelihood, done, left_out.copy()
                 shift = np.mean([member.shift for member in members], axis=0)
-            if done in (settings.rounds, best_round + PATIENCE):
+            left = min(settings.rounds, best_round + PATIENCE) - done
+            if not (rounds := min(left, 1 + done // 4, LONGEST_UNCHECKED)):
                 break
-            list(each(_Member.grow, members))
+            list(each(partial(_Member.grow, rounds=rounds), members))
+            done += rounds
     kept = [member.trees[best_round] for member in members]
     models = [
         member.booster.model_to_string(num_iteration=count) if count else ""
@@ -132,18 +137,18 @@ def boost(
 
 
 @contextmanager
-def _side_by_side(rows: int) -> Iterator[Any]:
-    """A `map` for the folds, on as many threads as OpenMP may use. That changes no result."""
+def _side_by_side(cells: int) -> Iterator[Any]:
+    """A `map` for the folds, on a thread each if OpenMP may use several. That changes no result."""
     import lightgbm
 
     def quieten() -> None:  # LightGBM keeps its verbosity for each thread
         lightgbm.Dataset(np.zeros((1, 1)), params={"verbose": -1}).construct()
 
-    pools = threadpool_info() if rows >= THREADED_ROWS else []
+    pools = threadpool_info() if cells >= THREADED_CELLS else []
     threads = min(
         (pool["num_threads"] for pool in pools if pool["user_api"] == "openmp"), default=1
     )
-    with ThreadPoolExecutor(threads, initializer=quieten) as executor:
+    with ThreadPoolExecutor(FOLDS, initializer=quieten) as executor:
         yield executor.map if threads > 1 else map
 
 
@@ -185,10 +190,11 @@ class _Member:
         self.can_split = any(data.feature_num_bin(c) > 1 for c in range(data.num_feature()))
         self.booster.add_valid(data.create_valid(left_out, params=data.params), "left out")
 
-    def grow(self) -> None:
-        if self.can_split:
-            self.booster.update(fobj=self._objective)
-        self.trees.append(self.booster.current_iteration())
+    def grow(self, rounds: int) -> None:
+        for _ in range(rounds):
+            if self.can_split:
+                self.booster.update(fobj=self._objective)
+            self.trees.append(self.booster.current_iteration())
 
     def left_out_logits(self) -> Array:
         seen = []
