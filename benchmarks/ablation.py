@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from typing import Any
 from unittest.mock import patch
 
+import numpy as np
 import pandas as pd
 
 from benchmarks.common import fold, show
@@ -16,16 +17,20 @@ from llpbench.experiment.folds import Fold
 from llpbench.experiment.metrics import auc
 from llpbench.experiment.plan import Plan
 from llpbench.methods.adapter import Learner
-from llpbench.methods.auto import basis, estimator, evidence
+from llpbench.methods.auto import basis, estimator, evidence, prior
 
 PARTS: dict[str, tuple[Any, str, Any] | None] = {
     "whole": None,
     "no curves": (basis, "MOST_CURVES", 0),
     "no principal components": (basis, "PRINCIPAL_SHARE", 1e-6),
     "no kernel components": (basis, "KERNEL_SHARE", 1e-6),
-    "no variance for each column": (evidence, "SPREADS", (1, 0.7, 1e-3)),
-    "no variance for each kind": (evidence, "SPREADS", (1, 1e-3, 1.5)),
-    "no effect of a bag": (evidence, "EFFECT", 1e-6),
+    "a full prior for each copy": (basis, "_shared_among_copies", lambda _, of: np.ones(len(of))),
+    "no less prior for shifted features": (prior, "USUAL_SHIFT", 1e9),
+    "a kernel on categories too": (prior, "KERNEL_POWER", 0),
+    "no wider prior in random bags": (prior, "IF_RANDOM", (1,) * 5),
+    "no variance for each column": (evidence, "SPREADS", (1.3, 0.7, 1e-3)),
+    "no variance for each kind": (evidence, "SPREADS", (1.3, 1e-3, 1.3)),
+    "no effect of a bag": (prior, "EFFECT", 1e-6),
     "no trees": (estimator, "FEWEST_BAGS", 10**9),
     "twice the rounds": (evidence, "ROUNDS", 16),
 }
@@ -42,7 +47,8 @@ def cells() -> Iterator[tuple[str, Fold]]:
             yield name, Fold(datasets[name], task.job.where)
     for name in NUMBERS:
         yield from (("k-means", fold(name, Bagging("kmeans", number=n))) for n in (4, 8, 16, 32))
-    yield "random", fold("adult", Bagging("random", number=32))
+    for name in "adult", "dna", "splice", "diabetes":
+        yield from (("random", fold(name, Bagging("random", number=n))) for n in (8, 32))
 
 
 def main() -> None:

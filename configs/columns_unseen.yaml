@@ -36,6 +36,10 @@ datasets:
       - scheme: feature
         bins: 12
         column: [A2, A3, A8, A11, A14, A15]
+# Beside those of `columns`: the other families, but for the pSVMs, whose grids would take hours.
+methods:
+  [auto, PropMatch, CountLinear, BagRidge, LMM_G, AMMmin_G, MM, InvCal, EasyLLP, LLP-ELM,
+   CountBoost, count, Oracle]
 report:
   title: Bags by every column, on the confirmation datasets
   tables: [leaderboard, auc]

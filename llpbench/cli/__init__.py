@@ -59,6 +59,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is like Ctrl-C
+    gc.set_threshold(200_000)  # the libraries' imports would set off hundreds of collections
     atexit.register(gc.freeze)  # a last collection over all the libraries would take 0.4 s
     try:
         with warnings.catch_warnings():
