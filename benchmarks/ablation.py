@@ -27,7 +27,7 @@ PARTS: dict[str, tuple[Any, str, Any] | None] = {
     "a full prior for each copy": (basis, "_shared_among_copies", lambda _, of: np.ones(len(of))),
     "no less prior for shifted features": (prior, "USUAL_SHIFT", 1e9),
     "a kernel on categories too": (prior, "KERNEL_POWER", 0),
-    "no wider prior in random bags": (prior, "IF_RANDOM", (1,) * 5),
+    "no wider prior in random bags": (prior, "IF_RANDOM", 1),
     "no variance for each column": (evidence, "SPREADS", (1.3, 0.7, 1e-3)),
     "no variance for each kind": (evidence, "SPREADS", (1.3, 1e-3, 1.3)),
     "no effect of a bag": (prior, "EFFECT", 1e-6),

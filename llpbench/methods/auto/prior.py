@@ -17,13 +17,12 @@ from llpbench.methods.auto.problem import Problem
 INTERCEPT_VARIANCE = 25.0
 EFFECT = 0.05  # the median variance of an uneven bag's unexplained shift in log-odds
 UNEVEN = 0.005  # bags that explain this share of the features' variance are halfway to uneven
-IF_RANDOM = 2.0, 8.0, 2.0, 6.0, 1.5  # on the variances of each kind of feature, in `basis`'s order
+IF_RANDOM = 2.0  # on every variance, since random bags confound nothing with the class
 # On the kernel's variance in uneven bags, times this power of the share of columns that are
 # numbers. Distances between categories mostly tell who was asked which question.
 KERNEL_IF_NUMBERS, KERNEL_POWER = 4.0, 4
 CAUTION = 0.25  # on the prior, where bags differ by chance in the columns and by more in the counts
 USUAL_SHIFT = 0.5  # a feature's variance is divided by this plus its shift, whose mean is 1
-LARGE_BAG = 100  # rows; beyond that, a bag's make-up is known and its size no longer matters
 
 
 def starting_point(problem: Problem, scale: float) -> tuple[Noise, Array]:
@@ -32,8 +31,8 @@ def starting_point(problem: Problem, scale: float) -> tuple[Noise, Array]:
     sums = design.bag_sums(problem.codes, np.ones(len(problem.codes)), bags)
     means, own = sums[:, :-1] / sums[:, -1:], design.kind <= LEVEL
     variances = np.mean(design.rows(problem.sample) ** 2, axis=0) + 1e-12
-    between = bags.sizes @ (means**2).sum(axis=1) / variances.sum()
-    excess = max(between - (len(means) - 1), 0) / bags.sizes.sum()
+    between = bags.sizes @ means**2 / bags.sizes.sum()
+    excess = max(between.sum() / variances.sum() - (len(means) - 1) / bags.sizes.sum(), 0)
     uneven = max(excess / (excess + UNEVEN), 0.01)
 
     noise = Noise(EFFECT * uneven, scale)
@@ -46,16 +45,13 @@ def starting_point(problem: Problem, scale: float) -> tuple[Noise, Array]:
     numbers = np.sum(design.kind == LINE) / len(np.unique(design.column[own]))
     if_uneven = np.where(design.kind == KERNEL, KERNEL_IF_NUMBERS * numbers**KERNEL_POWER, 1) + 1e-6
     if not problem.keyed:  # a key is meant to differ between its bags
-        if_uneven *= _for_shifts(means, bags.sizes, variances, own)
-    prior = np.array(IF_RANDOM)[design.kind] ** (1 - uneven) * if_uneven**uneven
+        if_uneven *= _for_shifts(between / variances, variances * own)
+    prior = IF_RANDOM ** (1 - uneven) * if_uneven**uneven
     return noise, np.r_[prior, INTERCEPT_VARIANCE]
 
 
-def _for_shifts(means: Array, sizes: Array, variances: Array, own: Array) -> Array:
-    """(d,) factors that fall as a feature's bag means spread, and keep the columns' `own` total."""
-    weights = 1 / (1 / sizes + 1 / LARGE_BAG)
-    centre = np.average(means, axis=0, weights=weights)
-    shifts = np.average((means - centre) ** 2, axis=0, weights=weights) / variances
-    usual = np.average(shifts, weights=variances * own) + 1e-6
-    factors = 1 / (USUAL_SHIFT + shifts / usual)
-    return np.asarray(factors / np.average(factors, weights=variances * own))
+def _for_shifts(shifts: Array, importance: Array) -> Array:
+    """(d,) factors that fall with the share of a feature's variance that lies between the bags.
+    Their mean by `importance` is 1."""
+    factors = 1 / (USUAL_SHIFT + shifts / (np.average(shifts, weights=importance) + 1e-6))
+    return np.asarray(factors / np.average(factors, weights=importance))
