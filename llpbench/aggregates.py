@@ -3,8 +3,6 @@
 There are no features here, and no labels but those that the user gave.
 """
 
-from __future__ import annotations
-
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self

@@ -1,10 +1,8 @@
 """Bags: the rows' features together with their totals. This is all that a method sees."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Sequence, Sized
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +13,6 @@ from llpbench.arrays import Array, Matrix
 from llpbench.errors import InputError
 from llpbench.keyed import Proportions
 
-T = TypeVar("T")
 MOST_TABLES = 2000
 
 
@@ -93,7 +90,7 @@ class Bags(Totals):
         others = [table.of_rows(rows) for table in self.others]
         return Bags.over(self.rows_of_X(rows), self.of_rows(rows), others)
 
-    def shared(self, compute: Callable[..., T], *settings: Hashable) -> T:
+    def shared[T](self, compute: Callable[..., T], *settings: Hashable) -> T:
         """`compute(self, *settings)`, remembered for the latest settings.
 
         This is how the points of a grid, and the classes of one against the rest, share work.

@@ -1,7 +1,5 @@
 """From counts as they are published, with their ranges and noise, to `Totals`."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, Literal, NamedTuple
 

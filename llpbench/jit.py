@@ -6,12 +6,10 @@ its module is imported rather than inside a timed fit. Machine code is cached on
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba import types
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 FLOAT, INT = types.float64, types.int64
 
@@ -35,7 +33,7 @@ def csr_arrays(X: Any) -> tuple[Any, Any, Any]:
     return indptr, indices, X.data
 
 
-def compiled(*arguments: Any, allocates: bool = False) -> Callable[[F], F]:
+def compiled[F: Callable[..., Any]](*arguments: Any, allocates: bool = False) -> Callable[[F], F]:
     """Compile a function for the given argument types. To vectorise, it may reorder sums and
     assume that it is given no NaN. Unless it `allocates` arrays, it keeps no count of references,
     which can take half the time of a short loop."""
@@ -46,7 +44,7 @@ def compiled(*arguments: Any, allocates: bool = False) -> Callable[[F], F]:
     def decorator(function: F) -> F:
         try:
             return cast(F, njit(cache=True)(function))
-        except (RuntimeError, OSError):  # no folder can be written, as in a read-only install
+        except RuntimeError, OSError:  # no folder can be written, as in a read-only install
             return cast(F, njit()(function))
 
     return decorator

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from llpbench.arrays import Array
 from llpbench.errors import InputError, quoted
 
-Proportions: TypeAlias = Any  # a dict, Series, DataFrame or array; see `joined`
+type Proportions = Any  # a dict, Series, DataFrame or array; see `joined`
 
 # Shares that were each rounded to whole percents miss 1 by up to this much per class.
 ROUNDING = 0.005

@@ -84,14 +84,14 @@ def test_type_checkers_see_every_public_name():
     assert all(getattr(llpbench, name) for name in llpbench.__all__)
 
 
-def test_ci_installs_the_declared_lower_bounds():
+def test_ci_installs_the_releases_that_the_lower_bounds_name():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
-    locked = (ROOT / ".ci" / "lowest.txt").read_text().lower().split()
+    locked = (ROOT / "constraints.txt").read_text().lower().split()
     versions = {line.partition("==")[0]: line.partition("==")[2] for line in locked}
-    for line in [*project["dependencies"], *extras["cluster"], *extras["images"]]:
+    for line in project["dependencies"] + extras["cluster"] + extras["images"] + extras["neural"]:
         name, lowest = line.split(">=")
-        assert Version(versions[name]) == Version(lowest)
+        assert Version(versions[name]).release[:2] == Version(lowest).release[:2]
 
 
 def test_the_leaderboard_page_is_its_reference_run():

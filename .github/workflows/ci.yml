@@ -13,7 +13,9 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version: |
+            3.15
+            3.14
           cache: pip
           cache-dependency-path: constraints.txt
       - run: bash .ci/run

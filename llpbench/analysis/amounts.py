@@ -1,7 +1,5 @@
 """The numbers in a column of totals, some of which may be suppressed."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

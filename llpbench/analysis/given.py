@@ -42,7 +42,7 @@ def conditioned(
     its tables holds for these too."""
     layouts = layout.for_each(columns := [[*table] for table in tables])
     earlier = (model.layout or Layout()).for_each(columns)
-    layouts = [*map(Layout.over, layouts, earlier, columns)]
+    layouts = [*map(Layout.over, layouts, earlier, columns, strict=True)]
     counted = np.ones(len(prior), bool) if rows.weights is None else rows.weights > 0
     totals, labels = read_tables(tables, keys, rows.without_nobody(), layouts)
     noisy = layouts[0].has_unknown_noise

@@ -1,7 +1,5 @@
 """What the user has said of the totals' columns. It holds for every table."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Collection, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Join the lines of a totals file to the rows' bags."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

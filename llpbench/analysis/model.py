@@ -1,7 +1,5 @@
 """A fitted method together with what it needs to read raw rows."""
 
-from __future__ import annotations
-
 import math
 import warnings
 from dataclasses import dataclass, field, replace

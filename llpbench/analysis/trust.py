@@ -1,7 +1,5 @@
 """How far to trust a model, judged on bags and labelled rows that it has not seen."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass

@@ -73,7 +73,7 @@ def run(
 
     try:
         done = runner.run(config, out, jobs=jobs, only=chosen, scheduler=scheduler, debug=debug)
-    except (KeyboardInterrupt, OSError):
+    except KeyboardInterrupt, OSError:
         say("Stopped. Finished jobs are stored; run the same command to go on.")
         raise
     from llpbench.experiment.choosing import matching

@@ -31,7 +31,7 @@ def is_model(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return all(re.fullmatch(r"model\.json|\d+\.npy", name) for name in archive.namelist())
-    except (zipfile.BadZipFile, NotImplementedError):
+    except zipfile.BadZipFile, NotImplementedError:
         return False
 
 

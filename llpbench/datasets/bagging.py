@@ -1,7 +1,5 @@
 """How an experiment cuts rows into bags, and what it tells a method about them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """A labelled dataset, as a config describes it: find it, read it, and shape it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path

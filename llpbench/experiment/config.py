@@ -1,7 +1,5 @@
 """What a config says. docs/configs.md is the reference."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from itertools import combinations, product
 from math import prod

@@ -1,7 +1,5 @@
 """What a job does with its fold: select, refit, score."""
 
-from __future__ import annotations
-
 import json
 import traceback
 import warnings

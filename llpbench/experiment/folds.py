@@ -1,7 +1,5 @@
 """One fold of one dataset under one bagging: split, encoded and bagged, alike for every method."""
 
-from __future__ import annotations
-
 import hashlib
 import warnings
 from collections.abc import Iterator

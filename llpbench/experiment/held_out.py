@@ -1,7 +1,5 @@
 """What a job's model made of its held-out rows, and the file in which a run keeps that."""
 
-from __future__ import annotations
-
 import io
 from dataclasses import dataclass
 from pathlib import Path

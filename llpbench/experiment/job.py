@@ -1,7 +1,5 @@
 """One job: a method on a fold. Whatever goes wrong in it becomes its row of the results."""
 
-from __future__ import annotations
-
 import traceback
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress

@@ -57,9 +57,9 @@ def read_manifest(folder: Path, damaged_ok: bool = False) -> dict[str, Any]:
     try:
         manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
         newer = manifest["format"] > FORMAT
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return {}
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except ValueError, KeyError, TypeError, RecursionError:
         if damaged_ok:
             return {}
         raise InputError(

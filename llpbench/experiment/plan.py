@@ -1,7 +1,5 @@
 """From a config to its jobs. Every mistake that can be seen before fitting is raised here."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace

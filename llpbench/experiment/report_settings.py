@@ -34,7 +34,7 @@ def _with_sound_maths(name: str) -> str:
             if not maths.isascii() or not maths.isprintable() or re.search(r"\^\^|[%#&]", maths):
                 raise ValueError
             MathTextParser("path").parse(maths)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise ValueError(
                 f"{maths} is not maths that both LaTeX and matplotlib can set. Keep to symbols "
                 r"such as \alpha, subscripts and \mathrm, and write the name in single quotes."

@@ -1,7 +1,5 @@
 """A run, as Python sees it."""
 
-from __future__ import annotations
-
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -84,7 +82,7 @@ class Run:
             config = manifest.get("config", {})
             settings = ReportSettings(**config.get("report", {}))
             own = {one["name"]: MetricSpec(**one).measure for one in config.get("metrics", [])}
-        except (ValidationError, TypeError, KeyError, AttributeError):
+        except ValidationError, TypeError, KeyError, AttributeError:
             raise InputError(f"{folder / MANIFEST} is damaged. Run the config again.") from None
         results = read_results(folder / RESULTS, [*own])
         methods = list(dict.fromkeys([*manifest.get("methods", []), *results.method]))
@@ -261,7 +259,7 @@ class Run:
                 content = read(path)
             except InputError:
                 raise
-            except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
+            except ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error:
                 raise InputError(
                     f"{path} is damaged. Delete it, and run the config again."
                 ) from None

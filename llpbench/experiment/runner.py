@@ -1,7 +1,5 @@
 """Run a config: do the jobs that are missing, and store each as it ends."""
 
-from __future__ import annotations
-
 import os
 import tempfile
 from collections import Counter

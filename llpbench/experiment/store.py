@@ -46,7 +46,7 @@ def read_journal(folder: Path) -> tuple[list[Row], int]:
         for line in filter(bytes.strip, journal):
             try:
                 rows.append(_checked(json.loads(line)))
-            except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            except ValueError, LookupError, TypeError, AttributeError, RecursionError:
                 damaged += 1
     return rows, damaged
 

@@ -4,8 +4,6 @@ joblib, or dask on a cluster, hands the jobs to threads. Each thread drives one 
 joblib's own process pool would lose every running job when one worker dies.
 """
 
-from __future__ import annotations
-
 import multiprocessing
 import os
 import signal
@@ -97,7 +95,7 @@ class Workers:
                 rows.append(worker.pipe.recv())
         except TimeoutError:
             message = f"Stopped at the time limit of {limit:g} s."
-        except (EOFError, OSError):
+        except EOFError, OSError:
             worker.process.join(5)
             message = f"The worker died (exit code {worker.process.exitcode}). Out of memory?"
         else:
@@ -139,7 +137,7 @@ def _serve(pipe: Any, parent: int) -> None:
                 if timed:
                     pipe.send(None)
                 pipe.send(job.run(data))
-    except (EOFError, ConnectionError):
+    except EOFError, ConnectionError:
         os._exit(0)
 
 

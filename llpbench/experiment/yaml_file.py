@@ -3,14 +3,13 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar, get_args
+from typing import Any, ClassVar, get_args
 
 import yaml
 from pydantic import BaseModel, ValidationError
 
 from llpbench.errors import InputError, suggest
 
-M = TypeVar("M", bound=BaseModel)
 Place = Sequence[str | int]
 
 MOST_BYTES = 1_000_000
@@ -61,7 +60,9 @@ def read(path: Path) -> Any:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def validated(path: Path, content: Any, model: type[M], defaults: dict[str, Any]) -> M:
+def validated[M: BaseModel](
+    path: Path, content: Any, model: type[M], defaults: dict[str, Any]
+) -> M:
     if not isinstance(content, dict):
         raise InputError(f"{path} must hold the keys {', '.join(_required(model, defaults))}.")
     try:

@@ -3,8 +3,6 @@
 Code 0 is a missing number, or a level that has no code of its own.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """What was made of one column, and whether new rows resemble it."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field
 from typing import Any, Literal

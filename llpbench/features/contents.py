@@ -48,7 +48,7 @@ class Resemblance:
     high: Array
 
     @classmethod
-    def of(cls, values: Array) -> "Resemblance":
+    def of(cls, values: Array) -> Resemblance:
         sample = values[:: max(1, len(values) // SAMPLE)]
         self = cls(sample.mean(axis=0), *np.zeros((2, 2)))
         low, high = np.quantile(self._sizes(sample), [0.01, 0.99], axis=0)

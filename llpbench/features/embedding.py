@@ -1,7 +1,5 @@
 """Texts and images as a pretrained model sees them. Each is computed once, and then cached."""
 
-from __future__ import annotations
-
 import hashlib
 import sqlite3
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """From a typed table to a matrix: numbers filled and scaled, categories one-hot."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 

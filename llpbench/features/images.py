@@ -1,7 +1,5 @@
 """Images as numbers: their pixels at one size, or their HOG features."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any

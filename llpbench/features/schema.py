@@ -4,8 +4,6 @@ A typed table has a float or a pandas category for each column that is used, and
 text or an image. Everything that encodes rows starts from one.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -80,7 +78,7 @@ class Schema:
         cells = _columns(table)
         parsed = [*map(infer.parse, cells)]
         columns, typed = [], {}
-        for column, values in map(partial(infer.column, how=contents), cells, parsed):
+        for column, values in map(partial(infer.column, how=contents), cells, parsed, strict=True):
             columns.append(column)
             if values is not None:
                 typed[column.name] = values

@@ -4,8 +4,6 @@ Only a word that many different texts share is kept, and a long number counts as
 model holds no rare word, and no one's telephone number.
 """
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 

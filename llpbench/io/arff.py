@@ -68,7 +68,7 @@ def _dates(text: pd.Series, pattern: str) -> pd.Series:
     )
     try:
         return pd.to_datetime(text, format=form or "ISO8601")
-    except (ValueError, re.error):
+    except ValueError, re.error:
         return text
 
 

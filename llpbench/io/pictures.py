@@ -44,7 +44,7 @@ class Picture:
 
         try:
             return ImageOps.exif_transpose(Image.open(io.BytesIO(self.content)))
-        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        except OSError, ValueError, SyntaxError, Image.DecompressionBombError:
             raise InputError(f"Cannot read the image {self.name}. Replace or remove it.") from None
 
 

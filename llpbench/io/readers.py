@@ -113,7 +113,7 @@ def _require_finite(table: pd.DataFrame, path: Path) -> None:
 def _explained(path: Path, encoding: str) -> Iterator[None]:
     try:
         "".encode(encoding)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise InputError(f"There is no encoding {encoding!r}. Try cp1252 or utf-16.") from None
     try:
         yield

@@ -25,7 +25,7 @@ class Linearised(NamedTuple):
     @classmethod
     def of(
         cls, totals: Totals, mu: Array, v: Array, noise: Noise, classes: slice = ALL
-    ) -> "Linearised":
+    ) -> Linearised:
         """About the sums mu of the rows' probabilities p, and v of p (1 - p).
 
         A range stands as the one normal observation that has the same pull on mu, and the same

@@ -87,7 +87,7 @@ class Tilt:
             value -= np.sum(tilt * (count - slack * tilt / 2))
         return float(value * self.scale)
 
-    def _each(self) -> "zip[tuple[Totals, Array, Array, Array]]":
+    def _each(self) -> zip[tuple[Totals, Array, Array, Array]]:
         return zip(self.tables, self.tilts, self._counts, self._slacks, strict=True)
 
     def _move(self, q: Array, table: Totals, step: Array, onward: Totals) -> Array:

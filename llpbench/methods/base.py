@@ -3,8 +3,6 @@
 An estimator is a dataclass (see `estimator`) whose annotations state its parameters' ranges.
 """
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -14,7 +12,6 @@ from typing import (
     Any,
     ClassVar,
     Self,
-    TypeVar,
     cast,
     dataclass_transform,
     get_type_hints,
@@ -44,13 +41,12 @@ NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Count = Annotated[int, Field(ge=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)] | None
 Params = dict[str, Any]
-C = TypeVar("C")
 
 CONSTANT = "The model gives every row the same score, so it has learnt nothing about single rows."
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
-def estimator(cls: type[C]) -> type[C]:
+def estimator[C](cls: type[C]) -> type[C]:
     """Make the annotated attributes of a class its scikit-learn parameters."""
     return dataclass(kw_only=True, eq=False, repr=False)(cls)
 

@@ -4,8 +4,6 @@ Penalties, kernel widths and random weights all assume features of about unit si
 a model falls to chance, or its solver runs for hours.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Test a run against the claims in results/published/claims.yaml, which explains their fields."""
 
-from __future__ import annotations
-
 from typing import Annotated, Any, Literal, NamedTuple
 
 import pandas as pd

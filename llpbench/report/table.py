@@ -1,7 +1,5 @@
 """A table ready to be written in any format, and how to cut one that is too large for its page."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """Tables of one measure. The layout follows from the shape of the results, not their name."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """`llpbench.rates`: each group's rates, from one table of units."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import compress

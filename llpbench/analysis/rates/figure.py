@@ -1,7 +1,5 @@
 """The two figures of ecological inference: intervals inside their bounds, and tomography."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import matplotlib

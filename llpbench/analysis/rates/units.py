@@ -1,7 +1,5 @@
 """Read one table with a line for each unit, and counts of its groups and of its outcomes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

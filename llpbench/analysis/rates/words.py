@@ -1,7 +1,5 @@
 """Rates as a table to read, with no more digits than are known."""
 
-from __future__ import annotations
-
 import math
 from typing import TYPE_CHECKING, Any
 

@@ -9,8 +9,6 @@ The components say that classes tend to differ along the directions in which the
 They matter when bags are few; with many, the evidence turns them down.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass
 

@@ -4,8 +4,6 @@ Each cell of a table is one byte, the number of its bin, and each bin has a spar
 Memory is then a byte a cell, however many features a column expands into.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -4,8 +4,6 @@ Effects are normal around 0, so a level with few rows moves little. Their varian
 which the fitted effects are as large as those fitted to simulated counts.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -23,7 +23,7 @@ MOST_FACTORED = 1200
 DENSE_SHARE = 0.3
 
 
-def make_design(X: Matrix, intercept: bool) -> "Design":
+def make_design(X: Matrix, intercept: bool) -> Design:
     m, d = X.shape
     if not sparse.issparse(X):
         sample = X[:: max(1, m // 1000)]

@@ -166,7 +166,7 @@ class NeuralLLP(LLPClassifier):
             ) from None
         return network.eval()
 
-    def storable(self) -> "NeuralLLP":
+    def storable(self) -> NeuralLLP:
         return self if isinstance(self.network, str) else copy(self).set_params(network=OWN)
 
     def _scores(self, X: Matrix) -> Array:

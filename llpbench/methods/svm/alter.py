@@ -55,8 +55,8 @@ class AlterPSVM(KernelMachine):
         return kernel.plain(dual.beta, dual.bias)
 
     def _anneal(
-        self, kernel: kernels.Kernel, bags: Bags, counts: Array, restart: "_Restart"
-    ) -> "_State":
+        self, kernel: kernels.Kernel, bags: Bags, counts: Array, restart: _Restart
+    ) -> _State:
         """Each SVM starts from the last."""
         sizes = np.ones(len(counts)) if self.weighted else bags.sizes
         price, row_sizes = self.Cp / sizes, sizes[bags.index]

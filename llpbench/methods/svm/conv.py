@@ -69,7 +69,7 @@ class ConvPSVM(KernelMachine):
         sign, threshold = _orient(kernel.times(weights), bags)
         return kernel.plain(sign * weights, -threshold)
 
-    def _learn_mixture(self, mixed: "_Mixed", alpha: Array) -> tuple[Array, float]:
+    def _learn_mixture(self, mixed: _Mixed, alpha: Array) -> tuple[Array, float]:
         """Multiple-kernel learning: alternate an SVM with the closed-form update of u."""
         objective, near = np.inf, None
         for _ in range(MKL_ROUNDS):
@@ -83,7 +83,7 @@ class ConvPSVM(KernelMachine):
             near = smo.Dual(alpha, parts @ mixed.u, 0.0)
         return alpha, objective
 
-    def _svm(self, mixed: "_Mixed", alpha: Array, near: smo.Dual | None) -> smo.Dual:
+    def _svm(self, mixed: _Mixed, alpha: Array, near: smo.Dual | None) -> smo.Dual:
         if (rows := mixed.by_rows()) and sparse.issparse(rows.X):
             return smo.Dual(*descent.solve(rows, self.C, alpha, smo.ROUGH), 0.0)
         return smo.classify(mixed, np.ones(len(alpha)), self.C, alpha, False, smo.ROUGH, near)

@@ -8,8 +8,6 @@ Only the rows whose beta is not clipped give curvature, so conjugate gradients n
 number of steps hardly grows with the rows, which makes the time linear in them.
 """
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import dataclass
 from functools import cached_property

@@ -4,8 +4,6 @@ One booster is trained for each fold, on the other folds of bags. They advance t
 the left-out bags' counts stop becoming likelier, and are averaged.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
