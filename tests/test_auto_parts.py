@@ -11,6 +11,7 @@ from scipy.special import expit
 from scipy.stats import multivariate_normal
 from sklearn.metrics.pairwise import rbf_kernel
 
+from llpbench import AutoLLP
 from llpbench.bags import Bags
 from llpbench.features.bins import Binner
 from llpbench.features.schema import Schema
@@ -39,6 +40,7 @@ def test_the_design_equals_its_matrix(fitted):
     W, weights = random.normal(size=(X.shape[1], 2)), random.random(len(X))
     sums = bags.membership @ (weights[:, None] * np.c_[X, np.ones(len(X))])
     np.testing.assert_allclose(design.rows(codes), X, atol=1e-12)
+    np.testing.assert_allclose(design.variances(codes, None), X.var(axis=0), atol=1e-10)
     np.testing.assert_allclose(design.times(codes, W), X @ W, atol=1e-12)
     np.testing.assert_allclose(design.times(codes, W[:, :1]), X @ W[:, :1], atol=1e-12)
     np.testing.assert_allclose(design.bag_sums(codes, weights, bags), sums, atol=1e-12)
@@ -53,6 +55,37 @@ def test_copies_of_a_column_share_its_variance(fitted):
     basis, codes = Basis.fit(table, np.random.default_rng(0))
     variances = np.bincount(basis.design.column, basis.design.rows(codes).var(axis=0))
     assert variances[:4] == pytest.approx([1 / 2, 1 / 6, 1 / 6, 1 / 6], rel=0.01)
+
+
+def test_flags_too_rare_for_the_sample_are_not_copies(monkeypatch):
+    monkeypatch.setattr("llpbench.methods.auto.basis.SAMPLE", 100)
+    table = pd.DataFrame(np.arange(6000)[:, None] // 12 == np.arange(10), dtype=float)
+    basis, codes = Basis.fit(table.assign(x=np.arange(6000) % 7), np.random.default_rng(0))
+    variances = np.bincount(basis.design.column, basis.design.variances(codes, None))[:10]
+    assert variances.min() > 0.9 * variances.max()
+
+
+def test_rare_levels_keep_their_effects_in_uneven_bags():
+    random = np.random.default_rng(0)
+    index, level = np.arange(40_000) // 8, np.zeros(40_000, int)
+    level[random.choice(40_000, 600, replace=False)] = 1 + np.arange(600) % 20
+    x = random.normal(size=40_000) + random.normal(size=5000)[index]
+    effects = np.r_[0, np.tile([4, -4], 10)]
+    y = pd.Series(random.random(40_000) < expit(x + effects[level]))
+    table = pd.DataFrame({"x": x, "level": pd.Categorical(level)})
+    model = AutoLLP(boost=False).fit(table, index, y.groupby(index).mean())
+    logits = model.decision_function(pd.DataFrame({"x": 0.0, "level": pd.Categorical(range(21))}))
+    assert ((logits - logits[0]) * np.sign(effects))[1:].min() > 0.3
+
+
+def test_the_order_of_many_bags_does_not_matter(monkeypatch):
+    monkeypatch.setattr(evidence, "TUNING_BAGS", 500)
+    random, index = np.random.default_rng(0), np.arange(4000) // 4
+    table = pd.DataFrame({"odd": index % 2, "x": random.normal(size=4000)})
+    y = pd.Series(random.random(4000) < np.where(table.odd, 0.97, 0.1))
+    model = AutoLLP(boost=False).fit(table, index, y.groupby(index).mean())
+    rates = pd.Series(model.predict_proba(table)[:, 1]).groupby(table.odd).mean()
+    assert [*rates] == pytest.approx([0.1, 0.97], abs=0.02)
 
 
 @pytest.mark.parametrize("rows", [50, 2400])
@@ -105,7 +138,6 @@ def test_the_evidence_finds_the_column_that_matters(fitted):
 
 def test_bags_that_do_not_tune_the_prior_still_count(fitted, monkeypatch):
     basis, codes, bags = fitted
-    # The level matters only in the odd bags, and the prior is tuned on the even ones.
     random, is_odd = np.random.default_rng(0), bags.index % 2 == 1
     y = random.random(len(codes)) < expit(bags.X["x0"] + 3 * is_odd * (bags.X["level"] == "a"))
     bags, fold = Bags.build(bags.X, bags.index, y.groupby(bags.index).mean()), np.arange(300) % 3

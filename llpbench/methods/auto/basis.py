@@ -121,6 +121,7 @@ class Components:
 def _shared_among_copies(rows: Array, column: Array) -> Array:
     """(d,) scales that divide each column's variance by its number of copies, and keep the total.
     Another column counts as a copy by the square of their RV coefficient, a matrix correlation."""
+    rows = rows * (np.ptp(rows, axis=0) > 0)  # flags too rare for the sample are not copies
     covariance, first = rows.T @ rows, np.flatnonzero(np.diff(column, prepend=-1))
     overlap = np.add.reduceat(np.add.reduceat(covariance**2, first, axis=0), first, axis=1)
     own = np.sqrt(np.diag(overlap)).clip(1e-100)

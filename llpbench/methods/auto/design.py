@@ -67,6 +67,12 @@ class BinnedDesign:
         """X @ weights, for (d, k) weights."""
         return self.gather(codes, self.basis @ weights) - self.mean @ weights
 
+    def variances(self, codes: Array, repeats: Array | None) -> Array:
+        """(d,) of the features, over all of the training rows."""
+        bins = np.diff(self.offsets, append=self.basis.shape[0])
+        shares = [bin_shares(codes[:, c], count, repeats) for c, count in enumerate(bins)]
+        return (np.concatenate(shares) @ self.basis.power(2) - self.mean**2).clip(1e-12)
+
     def rows(self, codes: Array) -> Array:
         """X itself, for a few rows."""
         each = np.arange(len(codes) + 1)

@@ -26,13 +26,14 @@ from llpbench.likelihood.noise import Noise
 from llpbench.likelihood.tilt import posteriors
 from llpbench.methods.auto.design import BinnedDesign
 from llpbench.methods.auto.prior import EFFECT, starting_point
-from llpbench.methods.auto.problem import Problem, Whitened, spread
+from llpbench.methods.auto.problem import Problem, Whitened
 
 SPREADS = 1.3, 0.7, 1.3  # of h_all, h_kind and h_column
 SCALE = 0.7  # the prior median of noise that is not stated
 NOISE_SPREADS = np.array([1.0, 3.0])  # of their log-variances
 TABLE_SPREAD = 1.5  # of the log-variance of a further table's effect
-ROUNDS, LAST_ROUNDS = 8, 2
+ROUNDS = 8
+SETTLED = 0.3  # in logits: after the second round with every bag, a shorter step is the last
 # The prior is chosen on this many bags, or with other tables on as many as fit in a Jacobian of
 # this many entries. The last rounds then use all of them.
 TUNING_BAGS, MOST_ENTRIES = 5000, 60_000_000
@@ -81,18 +82,20 @@ def fit_counts(
 
 
 def _fitted(problem: Problem, fold: Array, scale: float, most_bags: int) -> Fit:
+    variances = problem.design.variances(problem.codes, problem.bags.repeats)
     if len(fold) <= most_bags:
-        return _tuned(problem, fold, scale)
-    chosen = spread(len(fold), most_bags)
-    fit = _tuned(_of_bags(problem, chosen), np.full(most_bags, -1), scale)
+        return _tuned(problem, variances, fold, scale)
+    # Not every k-th bag, since their order may have a period.
+    chosen = np.sort(np.random.default_rng(0).choice(len(fold), most_bags, replace=False))
+    fit = _tuned(_of_bags(problem, chosen), variances, np.full(most_bags, -1), scale)
     fit.fold_weights = np.zeros((fold.max() + 1, *fit.weights.shape))
     return _with_every_bag(problem, fold, fit, most_bags)
 
 
-def _tuned(problem: Problem, fold: Array, scale: float) -> Fit:
+def _tuned(problem: Problem, variances: Array, fold: Array, scale: float) -> Fit:
     design, codes, bags = problem.design, problem.codes, problem.bags
     width, effects = len(design.mean) + 1, _effects(design)
-    median, prior = starting_point(problem, scale)
+    median, prior = starting_point(problem, variances, scale)
     h, g = np.zeros(effects.shape[1]), np.zeros(2)  # of the prior, and of the noise
     e = np.zeros(len(problem.others))  # of the other tables' effects
     rows, counts = bags.sizes.sum(), bags.counts[:, problem.classes].sum(axis=0)
@@ -143,7 +146,10 @@ def _with_every_bag(problem: Problem, fold: Array, fit: Fit, batch: int) -> Fit:
         for f in np.unique(fold)
         for chosen in np.array_split(np.flatnonzero(fold == f), np.sum(fold == f) // batch + 1)
     ]
-    for _, c in product(range(LAST_ROUNDS), range(weights.shape[1])):
+    moves = np.zeros((weights.shape[1], len(problem.sample)))
+    for turn, c in product(range(ROUNDS), range(weights.shape[1])):
+        if turn > 1 and np.sqrt(np.mean(moves[c] ** 2)) < SETTLED:
+            continue
         grams, pulls = np.zeros((fold.max() + 2, size, size)), np.zeros((fold.max() + 2, size))
         for f, part in parts:
             p = expit(logits(design, part.codes, weights[:, [c]]))[:, 0]
@@ -157,7 +163,8 @@ def _with_every_bag(problem: Problem, fold: Array, fit: Fit, batch: int) -> Fit:
         solved = sd * np.linalg.solve(grams, (sd * pulls)[..., None])[..., 0]
         step = solved[-1] - weights[:, c]
         move = logits(design, problem.sample, step[:, None])[:, 0]
-        weights[:, c] += _share_to_take(move, 0 * move) * step
+        share = _share_to_take(move, moves[c])
+        weights[:, c], moves[c] = weights[:, c] + share * step, share * move
         fold_weights[:, :, c] = weights[:, c] + solved[:-1] - solved[-1]
     return Fit(weights, fold_weights, fit.noise, sd)
 
@@ -166,7 +173,9 @@ def _of_bags(problem: Problem, chosen: Array) -> Problem:
     """Some bags of the leading table, in the given order, and no other table."""
     bags = problem.bags
     rows = bags.membership[chosen].indices
-    return Problem(problem.design, problem.codes[rows], bags.of_rows(rows), ())
+    part = bags.of_rows(rows)
+    keyed = [part] if bags in problem.keyed else []
+    return Problem(problem.design, problem.codes[rows], part, keyed)
 
 
 def _share_to_take(move: Array, last: Array) -> float:

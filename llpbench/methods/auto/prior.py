@@ -25,12 +25,12 @@ CAUTION = 0.25  # on the prior, where bags differ by chance in the columns and b
 USUAL_SHIFT = 0.5  # a feature's variance is divided by this plus its shift, whose mean is 1
 
 
-def starting_point(problem: Problem, scale: float) -> tuple[Noise, Array]:
-    """The prior medians of the noise, and of the (d + 1,) weights' variances."""
+def starting_point(problem: Problem, variances: Array, scale: float) -> tuple[Noise, Array]:
+    """The prior medians of the noise, and of the (d + 1,) weights' variances.
+    `variances` are the features' own. A sample would not do for them: it misses rare levels."""
     design, bags = problem.design, problem.bags
     sums = design.bag_sums(problem.codes, np.ones(len(problem.codes)), bags)
     means, own = sums[:, :-1] / sums[:, -1:], design.kind <= LEVEL
-    variances = np.mean(design.rows(problem.sample) ** 2, axis=0) + 1e-12
     between = bags.sizes @ means**2 / bags.sizes.sum()
     excess = max(between.sum() / variances.sum() - (len(means) - 1) / bags.sizes.sum(), 0)
     uneven = max(excess / (excess + UNEVEN), 0.01)

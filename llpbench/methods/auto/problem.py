@@ -58,7 +58,7 @@ class Problem:
     ) -> None:
         self.design, self.codes, self.bags, self.keyed = design, codes, bags, keyed
         self.classes = np.arange(len(bags.classes))[1 if len(bags.classes) == 2 else 0 :]
-        self.sample = codes[rows_at(spread(total(len(codes), bags.repeats), 2000), bags.repeats)]
+        self.sample = codes[rows_at(_spread(total(len(codes), bags.repeats), 2000), bags.repeats)]
         self.others: list[Totals] = []
         for table in bags.tables[1:]:
             room = MOST_BAGS - sum(len(other.proportions) for other in self.others)
@@ -127,6 +127,6 @@ class Problem:
         return Lines(J, *(values[:, 0] for values in by_bag)), counts
 
 
-def spread(size: int, most: int) -> Array:
+def _spread(size: int, most: int) -> Array:
     """At most `most` of 0..size-1, evenly spaced."""
     return np.arange(min(size, most)) * size // min(size, most)
