@@ -188,3 +188,14 @@ def test_without_the_extra_a_user_is_told_how_to_get_it(blobs, config, monkeypat
             call()
     results = llpbench.run(config(methods=["MM", "count"]), debug=True).results
     assert results.groupby("method").status.first().to_dict() == {"MM": "ok", "count": "skipped"}
+
+
+@pytest.mark.parametrize("cause_is_number", [True, False])
+def test_the_driver_is_found_among_many_columns_of_the_other_kind(cause_is_number):
+    random = np.random.default_rng(0)
+    cells, y = random.integers(4, size=(1200, 55)), random.random(1200) < 0.5
+    table = pd.DataFrame(np.array([*"abcd"])[cells] if cause_is_number else cells).add_prefix("n")
+    table["cause"] = y + random.random(1200) / 2 if cause_is_number else np.where(y, "u", "v")
+    table["bag"] = np.arange(1200) // 4
+    shares = pd.Series(y, name="proportion").groupby(table.bag).mean().reset_index()
+    assert llpbench.fit_table(table, "bag", shares, method="MM")[1].drivers[0][0] == "cause"

@@ -26,10 +26,9 @@ def drivers_of(
     before = model.of_typed(sample)
     parts = model.schema.typed_names()
     names = list(parts)
-    if len(names) > MOST_TRIED:  # the numbers that go most with the prediction, and all the rest
-        with np.errstate(all="ignore"):
-            link = sample.select_dtypes("number").corrwith(pd.Series(before[:, -1])).abs().fillna(0)
-        names = sorted(names, key=lambda name: -link.get(name, 1))[:MOST_TRIED]
+    if len(names) > MOST_TRIED:  # text and images are not one column, and are always tried
+        link = {name: _explained(before, sample[name]) for name in names if name in sample}
+        names = sorted(names, key=lambda name: -link.get(name, np.inf))[:MOST_TRIED]
     if len(names) > SHORTLIST:
         few = sample[:FIRST_LOOK]
         changes = before[:FIRST_LOOK] - _shuffled(model, few, [parts[n] for n in names], random)
@@ -43,6 +42,20 @@ def drivers_of(
         told = _direction(sample[name], change[:, k], model.classes[k]) if name in sample else ""
         drivers.append((name, effect, told))
     return sorted(drivers, key=lambda driver: -driver[1])[:MOST_SHOWN]
+
+
+def _explained(p: Array, column: pd.Series) -> float:
+    """The sum of squares of p that lies between a column's levels, or between its deciles if it is
+    a number, beyond what chance would give so many."""
+    if is_numeric(column):
+        values = column.to_numpy(float, na_value=np.nan)
+        levels = 10 * np.sort(values).searchsorted(values) // len(values)
+    else:
+        levels = pd.factorize(column, use_na_sentinel=False)[0]
+    gaps, sizes = p - p.mean(axis=0), np.bincount(levels)
+    sums = np.array([np.bincount(levels, gap) for gap in gaps.T])
+    between = np.sum(sums**2 / sizes.clip(1))
+    return float(between - (np.count_nonzero(sizes) - 1) * gaps.var(axis=0).sum())
 
 
 def _shuffled(
