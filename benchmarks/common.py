@@ -87,7 +87,7 @@ def yardstick(name: str, column: str) -> Callable[[], Any]:
     data = fold(name, Bagging("feature", ((column,),)))
 
     def fit_with(solver: str) -> Callable[[], Any]:
-        model = LogisticRegression(C=4 / 10, solver=solver, max_iter=1000)
+        model = LogisticRegression(alpha=10 / 4, solver=solver, max_iter=1000)
         return lambda: model.fit(data.encoded[0], data.train_labels)
 
     fits = [*map(fit_with, ["lbfgs", "newton-cg", "newton-cholesky", "liblinear"])]

@@ -50,7 +50,7 @@ if TYPE_CHECKING:  # a test keeps these the same as `_HOMES`
     from llpbench.selection.splits import BagKFold as BagKFold
     from llpbench.threshold import ShareThreshold as ShareThreshold
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 _HOMES = {
     "InputError": "errors",

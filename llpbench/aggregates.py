@@ -86,6 +86,10 @@ class Totals:
         return not noisy and self.low is None and self.population is None
 
     @property
+    def has_unknown_noise(self) -> bool:
+        return self.added is not None and bool(np.isnan(self.added).any())
+
+    @property
     def repeats(self) -> Array | None:
         """(m,) the number of individuals that were seen in each row, unless it is always one."""
         return None if self.survey else self.weights

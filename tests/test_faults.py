@@ -202,7 +202,7 @@ def test_a_cluster_of_one_thread_that_gives_a_job_up_and_then_dies(path, start, 
 def test_an_install_that_can_write_nowhere_still_fits(tmp_path):
     # Permissions do not stop root, so files stand where the folders would have to be made.
     ignored = shutil.ignore_patterns("__pycache__")
-    for folder in shutil.copytree(PACKAGE, tmp_path / "llpbench", ignore=ignored).glob("**"):
+    for folder in shutil.copytree(PACKAGE, tmp_path / "llpbench", ignore=ignored).glob("**/"):
         (folder / "__pycache__").touch()
     nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], os.devnull)
     script = (

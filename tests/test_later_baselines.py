@@ -16,7 +16,7 @@ from llpbench import BagRidge, CountBoost, CountLinear, EasyLLP, Oracle, OracleB
 def test_bags_of_one_give_logistic_regression(blobs, method, classes):
     X, _, _, y = blobs(classes)
     model = method(lam=2, tol=1e-14).fit(X, np.arange(len(y)), np.eye(classes)[y])
-    reference = LogisticRegression(C=0.5, tol=1e-10, max_iter=1000).fit(X, y)
+    reference = LogisticRegression(alpha=2, tol=1e-10, max_iter=1000).fit(X, y)
     assert model.predict_proba(X) == pytest.approx(reference.predict_proba(X), abs=1e-5)
 
 

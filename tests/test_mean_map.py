@@ -51,7 +51,9 @@ def test_oracle_is_logistic_regression(form, intercept, monkeypatch):
     X, y = one_hot_table(1)
     rows = sparse.csr_matrix(X) if "sparse" in form else X
     ours = Oracle(lam=2, fit_intercept=intercept, tol=1e-13).fit(rows, np.arange(len(y)), y)
-    theirs = LogisticRegression(C=4 / 2, fit_intercept=False, solver="newton-cholesky", tol=1e-12)
+    theirs = LogisticRegression(
+        alpha=2 / 4, fit_intercept=False, solver="newton-cholesky", tol=1e-12
+    )
     theirs.fit(np.c_[X, np.full(len(y), intercept)], y)
     assert_allclose(np.r_[ours.coef_, ours.intercept_], theirs.coef_[0], atol=1e-5)
 
@@ -155,7 +157,7 @@ def test_amm_follows_algorithm_2(mode, blobs):
     for _ in range(30):
         ranks = pd.Series(X @ coef).groupby(bags).rank(ascending=mode == "max")
         y = ranks <= (12 * p[bags]).round()
-        coef = LogisticRegression(C=4, fit_intercept=False, tol=1e-10).fit(X, y).coef_[0]
+        coef = LogisticRegression(alpha=1 / 4, fit_intercept=False, tol=1e-10).fit(X, y).coef_[0]
         risk = np.logaddexp(0, -np.where(y, 1, -1) * (X @ coef)).sum() + coef @ coef / 8
         rounds.append((risk, tuple(coef)))
     model = AMM(lam=1, mode=mode, start="ones", fit_intercept=False).fit(X, bags, p)

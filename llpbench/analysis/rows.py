@@ -75,7 +75,7 @@ class Rows:
     @property
     def are_relative(self) -> bool:
         """Whether a survey's weights were scaled to its own size, and not to the population's."""
-        return self.survey and self.weights is not None and self.weights.mean() < 1.5
+        return self.survey and self.weights is not None and float(self.weights.mean()) < 1.5
 
     @cached_property
     def relative_weights(self) -> Array | None:

@@ -131,7 +131,7 @@ def _require_same_overall(totals: list[Totals], sources: list[str]) -> None:
 
 def _overall_range(totals: Totals) -> tuple[Array, Array]:
     """(K,) each: what the overall shares could be, with a twentieth to spare."""
-    if totals.added is not None and np.isnan(totals.added).any():
+    if totals.has_unknown_noise:
         return 0 * totals.overall, 0 * totals.overall + 1
     weights = totals.denominators / totals.denominators.sum()
     low, high = (

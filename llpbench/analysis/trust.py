@@ -24,7 +24,7 @@ from llpbench.selection.scores import bag_errors
 FOLDS = 5
 ENOUGH_BAGS, ENOUGH_LABELLED = 50, 500  # folds are run until this many have been held out
 FEWEST_BAGS, FEWEST_LABELLED = 6, 20
-# A test's model is trained on one fold fewer, for as long as that leaves it both of these.
+# A test's model is trained on the fewest folds that hold both of these.
 AMPLE_ROWS, AMPLE_BAGS = 500_000, 1000
 LUCK = 0.05
 STRONG = 0.1  # of the strongest feature's effect
@@ -272,7 +272,7 @@ def _signal(bags: Bags, grouped: Array) -> tuple[float, float, float]:
 
 def _differs(totals: Totals) -> float:
     """The p-value of Pearson's test that all of a table's bags have the same shares."""
-    if totals.added is not None and np.isnan(totals.added).any():
+    if totals.has_unknown_noise:
         return 1.0  # noise of an unknown scale could explain any difference
     gaps, chance = (part[totals.covered] for part in _gaps_and_chance(totals))
     freedom = (len(gaps) - 1) * (len(totals.classes) - 1)

@@ -99,6 +99,11 @@ class Measure(NamedTuple):
     rows: str = "held-out rows"  # on which it is taken; empty for a time
 
     @property
+    def sign(self) -> int:
+        """Times this, higher is better."""
+        return -1 if self.lowest_wins else 1
+
+    @property
     def label(self) -> str:
         return self.name + (" × 100" if self.percent else "")
 

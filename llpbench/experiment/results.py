@@ -139,20 +139,23 @@ class Run:
         own = self.own_runs.get(dataset)
         return self.runs_per_cell if own is None else own.get(method, 0)
 
+    @property
+    def _scores(self) -> list[str]:
+        """The measures that are not times."""
+        return [name for name, measure in self.measures.items() if measure.rows]
+
     @cached_property
     def metric(self) -> str:
         """The main score."""
-        scores = [name for name, measure in self.measures.items() if measure.rows]
-        named = [name for name in self.settings.tables if name in scores] + scores
+        named = [name for name in self.settings.tables if name in self._scores] + self._scores
         return next((name for name in named if self.results[name].notna().any()), named[0])
 
     def judged_by(self, metric: str | None) -> Run:
         """With another main score, whose table takes the place of the present one's."""
         if metric is None:
             return self
-        scores = [name for name, measure in self.measures.items() if measure.rows]
-        if metric not in scores:
-            raise InputError(f"There is no score {metric!r}. {suggest(metric, scores)}")
+        if metric not in self._scores:
+            raise InputError(f"There is no score {metric!r}. {suggest(metric, self._scores)}")
         if self.results[metric].isna().all():
             raise InputError(f"No job of {self.name} has a value of {metric}. Run it again.")
         others = [name for name in self.settings.tables if name not in (self.metric, metric)]

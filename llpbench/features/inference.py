@@ -106,7 +106,7 @@ class Inference:
 
     @property
     def _are_grouped(self) -> bool:
-        return self._repeats is not None and self._repeats.mean() > 2
+        return self._repeats is not None and float(self._repeats.mean()) > 2
 
     def _holds_words(self, cells: pd.Series, parsed: Parsed) -> bool:
         """A few words among many numbers must not make thousands of levels of them."""

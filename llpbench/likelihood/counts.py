@@ -137,7 +137,7 @@ class CountLikelihood:
 
     @cached_property
     def _has_small_exact_counts(self) -> bool:
-        small = self.totals.sizes.mean() <= LARGEST_EXACT
+        small = float(self.totals.sizes.mean()) <= LARGEST_EXACT
         return small and self.totals.is_exact and self.noise.scale == 0
 
     @property

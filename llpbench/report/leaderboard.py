@@ -5,7 +5,7 @@ import pandas as pd
 from llpbench.experiment.results import Run
 from llpbench.report import stats
 from llpbench.report.names import Names
-from llpbench.report.notes import problem_notes, selection_notes
+from llpbench.report.notes import ceiling_notes, problem_notes, selection_notes
 from llpbench.report.table import Cell, Column, Row, Table
 from llpbench.report.tables import Measured, summary_note
 from llpbench.report.wins import p_text
@@ -16,7 +16,7 @@ def leaderboard_table(run: Run, names: Names) -> list[Table]:
     if len(scores.ranks) < 2 or scores.common.empty:
         return []
     order = [*scores.ranks.sort_values(kind="stable").index]
-    signed = scores.common * (-1 if scores.measure.lowest_wins else 1)
+    signed = scores.common * scores.measure.sign
     tests = pd.concat(stats.head_to_head(signed[[order[0], other]]) for other in order[1:])
     tests = tests.assign(p_holm=stats.holm(tests.p.to_numpy())).set_index("method")
     whole_time = run.table("fit_seconds") + run.table("search_seconds").fillna(0)
@@ -38,17 +38,12 @@ def leaderboard_table(run: Run, names: Names) -> list[Table]:
         return Row((names(method),), [rank, mean, *map(Cell, texts)])
 
     columns = [*map(Column, ["Rank", "Mean", "Worst gap", "Wins/losses", "p", "Seconds"])]
-    ceilings = [name for name in data.index if name not in order]
     notes = [
         *summary_note(scores),
         "The worst gap is to the best method of a cell.",
         f"Wins/losses are against {names(order[0])}, and p is of Wilcoxon's two-sided test against "
         f"it, Holm-corrected for that column alone. Seconds are of one job, its search included.",
-        *(
-            [f"Trained on true labels, and not ranked: {names.listed(ceilings)}."]
-            if ceilings
-            else []
-        ),
+        *ceiling_notes(run, data.index, names),
         *selection_notes(run, names),
         *problem_notes(run, names),
     ]

@@ -1,9 +1,18 @@
 """What a reader must be told under any table."""
 
+from collections.abc import Container
+
 from llpbench.experiment.results import Run
 from llpbench.report.names import Names
 
 MOST_PROBLEMS, MOST_NAMED = 5, 8
+
+
+def ceiling_notes(run: Run, shown: Container[str], names: Names) -> list[str]:
+    ceilings = [name for name in run.ceilings if name in shown]
+    return (
+        [f"Trained on true labels, and not ranked: {names.listed(ceilings)}."] if ceilings else []
+    )
 
 
 def selection_notes(run: Run, names: Names) -> list[str]:

@@ -9,7 +9,7 @@ from llpbench.experiment.layout import CELL
 from llpbench.experiment.results import Run
 from llpbench.report import published, stats
 from llpbench.report.names import Names
-from llpbench.report.notes import problem_notes, selection_notes
+from llpbench.report.notes import ceiling_notes, problem_notes, selection_notes
 from llpbench.report.table import Cell, Column, Row, Table
 
 MOST_COLUMNS = 12  # up to this many cells stand side by side, as in Patrini et al.'s Table 3
@@ -188,8 +188,7 @@ def _notes(measured: Measured, names: Names) -> list[str]:
     if max(runs) > 1:
         counts = " or ".join(map(str, sorted(runs - {0})))
         notes.append(f"Mean ± standard deviation over {counts} runs.")
-    if ceilings := [name for name in run.ceilings if name in measured.methods]:
-        notes.append(f"Trained on true labels, and not ranked: {names.listed(ceilings)}.")
+    notes += ceiling_notes(run, measured.methods, names)
     notes += ["The best is in bold.", *selection_notes(run, names)]
     if any(measured.states.get(key) == "ok" for key in measured.mean.stack().loc[pd.isna].index):
         notes.append(

@@ -20,7 +20,7 @@ def wins_tables(run: Run, names: Names, with_published: bool) -> list[Table]:
     methods = list(scores.columns)
     if len(methods) < 2:
         return []
-    sign = -1 if run.measures[run.metric].lowest_wins else 1
+    sign = run.measures[run.metric].sign
     data, notes = stats.head_to_head(sign * scores), []
     theirs = published.beside(run, run.metric)[methods].where(scores.notna())
     if with_published and theirs.notna().any(axis=None):

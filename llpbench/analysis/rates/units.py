@@ -162,7 +162,7 @@ def _could_be_percentages(values: Array, sizes: Array) -> bool:
         return False
     if (values % 1 > 0).any():
         return True
-    return values.mean() >= 5 and not grow_with(pd.DataFrame(values), pd.Series(sizes))
+    return float(values.mean()) >= 5 and not grow_with(pd.DataFrame(values), pd.Series(sizes))
 
 
 def _reported(counts: list[Array], sizes: Array | None, table: pd.DataFrame) -> Array:

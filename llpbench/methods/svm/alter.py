@@ -1,7 +1,9 @@
 """alter-pSVM (Yu et al. 2013)."""
 
 import math
+from collections import defaultdict
 from collections.abc import Hashable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -48,9 +50,9 @@ class AlterPSVM(KernelMachine):
         counts = bags.positive * bags.sizes
         counts = np.where(np.abs(counts - counts.round()) < 1e-9, counts.round(), counts)
         kernel = self._kernel_of(bags)
-        but_for_price = self.kernel, self.gamma, self.C, self.weighted, counts.tobytes()
+        but_for_price = self.kernel, self.gamma, self.C, self.weighted
         restarts = bags.shared(_restarts, self.restarts, self.random_state, *but_for_price)
-        ends = (self._anneal(kernel, bags, counts, restart) for restart in restarts)
+        ends = (self._anneal(kernel, bags, counts, one) for one in restarts[counts.tobytes()])
         dual = min(ends, key=lambda end: end.objective).dual
         return kernel.plain(dual.beta, dual.bias)
 
@@ -114,11 +116,18 @@ class _Restart:
         return max([self._start, *usable], key=lambda state: state.stages)
 
 
-def _restarts(bags: Bags, count: int, seed: int | None, *_: Hashable) -> list[_Restart]:
+def _restarts(
+    bags: Bags, count: int, seed: int | None, *_: Hashable
+) -> dict[bytes, list[_Restart]]:
+    """By the counts, so that each class against the rest has its own."""
+    return defaultdict(partial(_fresh, len(bags.index), count, seed))
+
+
+def _fresh(rows: int, count: int, seed: int | None) -> list[_Restart]:
     random, restarts = np.random.default_rng(seed), []
     for restart in range(count):
         # A start's mirror image tends to find the same split with the classes swapped.
         if restart % 2 == 0:
-            labels = random.choice([-1.0, 1.0], len(bags.index))
+            labels = random.choice([-1.0, 1.0], rows)
         restarts.append(_Restart(labels * (-1) ** restart, int(random.integers(*HELD_STAGES))))
     return restarts

@@ -102,7 +102,7 @@ def _orient(scores: Array, bags: Bags) -> tuple[int, float]:
         threshold = float(np.quantile(sign * scores, negatives))
         error = np.abs(bags.mean(1.0 * (sign * scores > threshold)) - bags.positive) @ bags.sizes
         agreement = sign * (scores - scores.mean()) @ bags.positive[bags.index]
-        return round(error, 6), -agreement, sign, threshold
+        return round(error, 6), -float(agreement), sign, threshold
 
     return min(outcome(1), outcome(-1))[2:]
 

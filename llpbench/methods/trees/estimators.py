@@ -23,13 +23,16 @@ class _Boosted(LLPClassifier):
 
     calibrated: ClassVar[bool] = True
 
-    def _grow(self, bags: Bags, random: np.random.Generator) -> boosting.Trees:
+    def _grow(
+        self, bags: Bags, settings: boosting.Settings, random: np.random.Generator
+    ) -> boosting.Trees:
         raise NotImplementedError
 
     def _fit(self, bags: Bags) -> None:
         random = np.random.default_rng(self.random_state)
         self.intercept_ = base_logits(bags)
-        self.trees_ = self._grow(bags.with_rows(_for_lightgbm(bags.X)), random)
+        settings = boosting.Settings(self.rounds, self.rate, self.leaves)
+        self.trees_ = self._grow(bags.with_rows(_for_lightgbm(bags.X)), settings, random)
 
     def _scores(self, X: Matrix) -> Array:
         logits = self.intercept_ + self.trees_.logits(_for_lightgbm(X))
@@ -52,10 +55,11 @@ class CountBoost(_Boosted):
 
     fits_counts: ClassVar[bool] = True
 
-    def _grow(self, bags: Bags, random: np.random.Generator) -> boosting.Trees:
+    def _grow(
+        self, bags: Bags, settings: boosting.Settings, random: np.random.Generator
+    ) -> boosting.Trees:
         fold = bags.bag_folds(boosting.FOLDS, random)
         starts = [np.tile(self.intercept_, (len(bags.index), 1))] * (fold.max() + 1)
-        settings = boosting.Settings(self.rounds, self.rate, self.leaves)
         return boosting.boost(bags, fold, starts, Noise(), settings, random, [])[0]
 
 
@@ -65,8 +69,9 @@ class OracleBoost(_Boosted):
 
     supervised: ClassVar[bool] = True
 
-    def _grow(self, bags: Bags, random: np.random.Generator) -> boosting.Trees:
-        settings = boosting.Settings(self.rounds, self.rate, self.leaves)
+    def _grow(
+        self, bags: Bags, settings: boosting.Settings, random: np.random.Generator
+    ) -> boosting.Trees:
         labels = bags.proportions.argmax(axis=1)[bags.index]
         return boosting.supervised(bags.X, labels, self.intercept_, settings, random)
 
