@@ -12,6 +12,7 @@ NAMES = [
     "precincts",
     "sweep",
     "runner",
+    "reading",
     "commands",
     "scale",
     "tables",

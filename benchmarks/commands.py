@@ -1,4 +1,4 @@
-"""the command line: start-up, and fit and predict on 300,000 and 3 million rows"""
+"""the command line: start-up, and fit and predict on small, wide and long tables"""
 
 import os
 import tempfile
@@ -18,6 +18,14 @@ for name, levels in [("job", 12), ("town", 200), ("street", 100_000)]:
 label = rows.x0 + rows.x1 * (rows.x2 > 0) + rows.job.cat.codes / 6 - 1 + random.logistic(size=m) > 0
 rows.to_csv("rows.csv", index=False)
 label.groupby(rows.bag).sum().rename("count").to_csv("bags.csv")
+"""
+WRITE_WIDE = """
+import numpy as np, pandas as pd
+random = np.random.default_rng(0)
+rows = pd.DataFrame(random.normal(size=(5000, 590)).round(3)).add_prefix("x")
+label = rows.iloc[:, :10].sum(axis=1) + random.logistic(size=5000) > 0
+rows.assign(id=rows.index, bag=rows.index // 20).to_csv("rows.csv", index=False)
+label.groupby(rows.index // 20).sum().rename_axis("bag").rename("count").to_csv("bags.csv")
 """
 FIT = "fit rows.csv --bag bag --proportions bags.csv --id id --out model"
 PREDICT = "predict model rows.csv --out predictions.csv"
@@ -44,6 +52,9 @@ def main() -> None:
                 f"{method} on 5,000 rows",
                 f"fit {warm:.1f} s, or {cold:.1f} s the first time; predict {predict:.1f} s",
             )
+
+        in_process("-c", WRITE_WIDE, cwd=folder)
+        show("fit, 5,000 x 590 in bags of 20", "{:.1f} s, {:.2f} GB".format(*llpbench(FIT)))
 
         measured = {}
         for rows in (300_000, 3_000_000):

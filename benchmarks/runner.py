@@ -46,8 +46,8 @@ def main() -> None:
         show(
             f"Table 3 ({columns} of 12 columns), two jobs",
             f"{two / unit:.0f} census yardsticks ({two:.0f} s)",
-            "at most 200",
-            two <= 200 * unit,
+            "at most 90",
+            two <= 90 * unit,
         )
         show("  its largest process", f"{gigabytes:.2f} GB", "under 2", gigabytes < 2)
         one = run("table3", 1)[0]
