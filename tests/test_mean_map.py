@@ -16,6 +16,7 @@ from llpbench import AMM, EMM, LMM, InputError, MeanMap, Oracle
 from llpbench.bags import Bags
 from llpbench.methods.labels import top_labels
 from llpbench.methods.mean_map import bag_graph, design
+from llpbench.methods.mean_map.losses import LOSSES
 from llpbench.methods.mean_map.sparsify import sparsify
 
 DATA = Path(__file__).parent / "data"
@@ -202,3 +203,10 @@ def test_a_fit_uses_one_blas_thread_and_gives_the_others_back(blobs):
         before = threads()
         assert Watched().fit(*blobs()[:3]).threads_ == {1}
         assert threads() == before
+
+
+@given(st.floats(allow_nan=False, allow_subnormal=False))
+def test_the_logistic_slope_is_tanh(z):
+    (slope,) = LOSSES["logistic"].slope(np.array([z]))
+    assert abs(slope) <= 1
+    assert slope == pytest.approx(np.tanh(z), rel=2e-15, abs=0)
