@@ -90,7 +90,7 @@ def yardstick(name: str, column: str) -> Callable[[], Any]:
         model = LogisticRegression(alpha=10 / 4, solver=solver, max_iter=1000)
         return lambda: model.fit(data.encoded[0], data.train_labels)
 
-    fits = [*map(fit_with, ["lbfgs", "newton-cg", "newton-cholesky", "liblinear"])]
+    fits = [*map(fit_with, ["lbfgs", "newton-cg", "newton-cholesky", "newton-cd-gram"])]
     with warnings.catch_warnings(action="error", category=ConvergenceWarning):
         times = fastest(*fits, repeats=1 if len(data.train_labels) > 100_000 else 3)
     return fits[times.index(min(times))]

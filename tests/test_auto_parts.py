@@ -184,3 +184,12 @@ def test_leaf_tables_score_as_lightgbm_does(outputs, leaves):
     unseen = random.integers(256, size=(5000, 4), dtype=np.uint8)
     expected = sum(booster.predict(unseen, raw_score=True) for booster in boosters) / 3 + 1
     assert trees.logits_of_codes(unseen) == pytest.approx(expected.reshape(5000, outputs))
+
+
+@pytest.mark.parametrize("overshoot", [0.3, 0.9, 2.0])
+def test_an_oscillation_ends_in_one_step(overshoot):
+    # Each full step would land on the other side of 0, at `overshoot` times the distance.
+    first = np.full(5, 0.1)
+    second = -overshoot * first
+    move = -(1 + overshoot) * second
+    assert second + evidence._share_to_take(move, second - first) * move == pytest.approx(0)

@@ -179,10 +179,11 @@ def _of_bags(problem: Problem, chosen: Array) -> Problem:
 
 
 def _share_to_take(move: Array, last: Array) -> float:
-    """Of a step that would move the logits so. One that undoes all of the last would oscillate."""
+    """Of a step that would move the logits so. One that undoes some of the last is cut to where
+    that oscillation would end."""
     share = 1 / max(1, np.sqrt(np.mean(move**2)) / LONGEST_STEP)
     undone = -(move @ last) / (last @ last + 1e-300)
-    return float(min(share, 1 / (1 + undone)) if undone > 1 else share)
+    return float(min(share, 1 / (1 + max(undone, 0))))
 
 
 class _LinearModel:
