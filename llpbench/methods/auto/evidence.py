@@ -9,7 +9,7 @@ leave h near 0; many single out the columns that matter. Classes are fitted agai
 share h and the noise.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -94,7 +94,9 @@ def _fitted(problem: Problem, fold: Array, scale: float, most_bags: int) -> Fit:
 
 def _tuned(problem: Problem, variances: Array, fold: Array, scale: float) -> Fit:
     design, codes, bags = problem.design, problem.codes, problem.bags
-    width, effects = len(design.mean) + 1, _effects(design)
+    # Several tables could each be met by their key alone, so their columns are told apart less.
+    spreads = (*SPREADS[:2], SPREADS[1]) if problem.others else SPREADS
+    width, effects = len(design.mean) + 1, _effects(design, spreads)
     median, prior = starting_point(problem, variances, scale)
     h, g = np.zeros(effects.shape[1]), np.zeros(2)  # of the prior, and of the noise
     e = np.zeros(len(problem.others))  # of the other tables' effects
@@ -238,10 +240,10 @@ class EvidenceSlope:
         return step / max(1, np.abs(effects @ step).max(initial=0) / LONGEST_STEP)
 
 
-def _effects(design: BinnedDesign) -> sparse.csr_array:
+def _effects(design: BinnedDesign, spreads: Sequence[float]) -> sparse.csr_array:
     """(d + 1, groups): how each standardised h moves each weight's log-variance."""
     features = np.arange(len(design.kind))
-    groups = zip(SPREADS, [0 * features, design.kind, design.column], strict=True)
+    groups = zip(spreads, [0 * features, design.kind, design.column], strict=True)
     blocks = [sparse.csr_array((np.full(len(at), sd), (features, at))) for sd, at in groups]
     effects = sparse.hstack(blocks, format="csr")
     effects.resize(len(features) + 1, effects.shape[1])  # the intercept's prior is fixed
