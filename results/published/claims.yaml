@@ -237,8 +237,8 @@
   baggings: feature:* with 100 labels
   over: mean
   must: not be below
-  against: 0.84
-  reason: Over these cells, the bags alone give 0.78.
+  against: 0.855
+  reason: Over these cells, the bags alone give 0.85.
 
 - runs: hidden_counts
   methods: auto
@@ -290,8 +290,8 @@
   over: mean
   must: not be below
   against: PropMatch
-  tolerance: 0.01
-  reason: On column bags the two are level, so a point between them would be a loss.
+  tolerance: -0.015
+  reason: auto should lead this simple rival on any column's bags, developed on or not.
 
 - runs: leaderboard
   methods: auto
