@@ -95,7 +95,7 @@ def _fitted(problem: Problem, fold: Array, scale: float, most_bags: int) -> Fit:
 def _tuned(problem: Problem, variances: Array, fold: Array, scale: float) -> Fit:
     design, codes, bags = problem.design, problem.codes, problem.bags
     # Several tables could each be met by their key alone, so their columns are told apart less.
-    spreads = (*SPREADS[:2], SPREADS[1]) if problem.others else SPREADS
+    spreads = (*SPREADS[:2], SPREADS[1]) if len({*problem.keyed}) > 1 else SPREADS
     width, effects = len(design.mean) + 1, _effects(design, spreads)
     median, prior = starting_point(problem, variances, scale)
     h, g = np.zeros(effects.shape[1]), np.zeros(2)  # of the prior, and of the noise
