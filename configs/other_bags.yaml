@@ -1,4 +1,4 @@
-# Bag columns that are in neither paper, and that played no part in choosing auto's settings.
+# Bag columns that are in neither paper.
 name: other_bags
 seed: 0
 datasets:
