@@ -7,12 +7,13 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import optimize, sparse
 from scipy.special import logit
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC, SVR
 
 from llpbench import AlterPSVM, ConvPSVM, InputError, InvCal
 from llpbench.bags import Bags
 from llpbench.methods import rbf
-from llpbench.methods.svm import descent, kernels, smo
+from llpbench.methods.svm import alter, descent, kernels, smo
 from llpbench.methods.svm.conv import _Mixed, most_violated
 
 
@@ -71,6 +72,51 @@ def test_points_that_share_work_equal_their_own_fits(cls, name, values, whole):
     grid = [{"C": C, name: value} for C in (0.1, 10) for value in values]
     for params, model in cls().fit_grid(X, bags, p, grid):
         assert_allclose(model.coef_, cls(**params).fit(X, bags, p).coef_, rtol=1e-12)
+
+
+def test_each_class_has_restarts_of_its_own():
+    X, _ = overlapping(240)
+    y, bags = X[:, :3].argmax(axis=1), np.arange(240) // 6
+    p = np.eye(3)[y].reshape(40, 6, 3).mean(axis=1)
+    for params, model in AlterPSVM(restarts=2).fit_grid(X, bags, p, [{"Cp": 100}, {"Cp": 10}]):
+        alone = [AlterPSVM(restarts=2, **params).fit(X, bags, own).coef_ for own in p.T]
+        assert_allclose(model.coef_, alone, rtol=1e-9)
+
+
+@pytest.mark.parametrize("C", [0.01, 1])
+def test_stages_that_only_scale_the_model_may_be_skipped(C, monkeypatch):
+    X, y = overlapping(200)
+    bags, calls, classify = np.arange(200) // 8, [], smo.classify
+    monkeypatch.setattr(smo, "classify", lambda *given: calls.append(0) or classify(*given))
+
+    def fitted():
+        calls.clear()
+        return AlterPSVM(C=C).fit(X, bags, np.bincount(bags, y > 0) / 8).coef_, len(calls)
+
+    coef, fewer = fitted()
+    monkeypatch.setattr(alter, "_next_stage", lambda stage, *_: stage + 1)
+    expected, more = fitted()
+    assert_allclose(coef, expected, atol=1e-3)
+    assert fewer < 0.9 * more
+
+
+@pytest.mark.parametrize("kinds", [*product([np.asarray, sparse.csr_array], repeat=2)])
+def test_the_rbf_kernel_is_scikit_learns(kinds):
+    X, Y = (kind(overlapping(m)[0].clip(0)) for kind, m in zip(kinds, (30, 20), strict=True))
+    assert_allclose(rbf.kernel(X, Y, 0.3), rbf_kernel(X, Y, 0.3))
+
+
+@given(st.integers(0, 100), st.sampled_from([0, 1, 9]), st.sampled_from([0.0, 0.5, 0.95]))
+def test_a_working_set_holds_the_worst_rows_and_the_last_free_ones(seed, digits, at_bound):
+    random, half = np.random.default_rng(seed), smo.WORKING_SET // 2
+    costs = random.normal(size=(2, 900)).round(digits)
+    costs[random.random(costs.shape) < at_bound] = np.inf
+    rows = np.arange(900)
+    chosen = rows[: smo._working_set(costs, rows, 100, np.empty((2, 900)))]
+    free = np.flatnonzero(np.isfinite(costs[:, :100]).all(axis=0))
+    assert_allclose(np.sort(costs[:, chosen])[:, :half], np.sort(costs)[:, :half])
+    assert {*free} <= {*chosen}
+    assert len(chosen) <= len(free) + 2 * half
 
 
 def test_a_nearby_point_changes_no_solution():

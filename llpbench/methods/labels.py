@@ -22,7 +22,7 @@ def top_labels(gain: Array, bags: Bags, counts: Array, price: Array | None = Non
 
 
 @compiled(writes(FLOAT), INT, INT)
-def _select(values: Array, size: int, rank: int) -> tuple[float, int]:
+def select(values: Array, size: int, rank: int) -> tuple[float, int]:
     """The value at `rank` (from 0) of `values[:size]` in falling order, and how many of its equals
     come before it. Overwrites the values. The loops have no branch that depends on them."""
     state = size
@@ -66,7 +66,7 @@ def _label(
         if whole < size:
             for i in range(size):
                 work[i] = gain[order[first + i]]
-            cut, ties = _select(work, size, whole)
+            cut, ties = select(work, size, whole)
         for i in range(first, first + size):
             value = gain[order[i]]
             cost = -price[j] if value > cut else price[j]

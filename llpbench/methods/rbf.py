@@ -1,8 +1,8 @@
 """The RBF kernel exp(-gamma |x - x'|^2): whole, as a score, and as a feature map."""
 
 import numpy as np
-from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils import gen_batches
+from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from llpbench.arrays import Array, Matrix
 from llpbench.bags import Bags
@@ -10,6 +10,14 @@ from llpbench.errors import InputError
 
 MOST_KERNEL_ROWS = 12_000  # the kernel takes 1.2 GB, and conv-pSVM holds three such matrices
 MOST_FEATURE_ENTRIES = 300_000_000  # 2.4 GB, held twice
+
+
+def kernel(X: Matrix, Y: Matrix, gamma: float) -> Array:
+    """scikit-learn's checks its input again, and its module takes a third of a second to import."""
+    exponent = np.ascontiguousarray(safe_sparse_dot(X, (2 * gamma * Y).T, dense_output=True))
+    exponent -= gamma * row_norms(X, squared=True)[:, None]
+    exponent -= gamma * row_norms(Y, squared=True)
+    return np.exp(np.minimum(exponent, 0, out=exponent), out=exponent)
 
 
 def gram(bags: Bags, gamma: float) -> Array:
@@ -20,13 +28,13 @@ def gram(bags: Bags, gamma: float) -> Array:
             f"{MOST_KERNEL_ROWS:,} rows. Use kernel='linear', or LMM or AMM with kernel='rbf', "
             "which approximate it."
         )
-    return np.ascontiguousarray(rbf_kernel(bags.X, gamma=gamma))
+    return kernel(bags.X, bags.X, gamma)
 
 
 def expand(X: Matrix, landmarks: Matrix, gamma: float, weights: Array) -> Array:
     """k(X, landmarks) @ weights, without holding the kernel."""
     batches = gen_batches(X.shape[0], max(1, 2**21 // landmarks.shape[0]))
-    return np.concatenate([rbf_kernel(X[rows], landmarks, gamma) @ weights for rows in batches])
+    return np.concatenate([kernel(X[rows], landmarks, gamma) @ weights for rows in batches])
 
 
 def nystroem(
@@ -41,11 +49,11 @@ def nystroem(
             f"GB. Use kernel='linear', or at most {MOST_FEATURE_ENTRIES // m:,} components."
         )
     landmarks = bags.X[np.random.default_rng(seed).permutation(m)[:components]]
-    weights = whitening(rbf_kernel(landmarks, gamma=gamma), floor=1e-10 * components)
+    weights = whitening(kernel(landmarks, landmarks, gamma), floor=1e-10 * components)
     return bags.with_rows(expand(bags.X, landmarks, gamma, weights)), landmarks, weights
 
 
-def whitening(kernel: Array, floor: float) -> Array:
+def whitening(K: Array, floor: float) -> Array:
     """Nystroem's map, from the landmarks' own kernel. Eigenvalues under `floor` are left out."""
-    values, vectors = np.linalg.eigh(kernel)
+    values, vectors = np.linalg.eigh(K)
     return vectors[:, values > floor] / np.sqrt(values[values > floor])

@@ -10,6 +10,7 @@ import numpy as np
 
 from llpbench.arrays import Array
 from llpbench.bags import Bags
+from llpbench.jit import FLOAT, INT, compiled, reads, writes
 from llpbench.methods.base import Count, Positive, Seed, estimator
 from llpbench.methods.labels import top_labels
 from llpbench.methods.svm import kernels, smo
@@ -60,11 +61,10 @@ class AlterPSVM(KernelMachine):
         self, kernel: kernels.Kernel, bags: Bags, counts: Array, restart: _Restart
     ) -> _State:
         """Each SVM starts from the last."""
-        sizes = np.ones(len(counts)) if self.weighted else bags.sizes
-        price, row_sizes = self.Cp / sizes, sizes[bags.index]
-        done, labels, dual, objective, least_price = state = restart.furthest(self.Cp)
-        for stage in range(done, len(STAGES)):
-            cost, previous_cost = self.C * STAGES[[stage, max(stage - 1, 0)]]
+        price = self.Cp / (np.ones(len(counts)) if self.weighted else bags.sizes)
+        stage, cost, labels, dual, objective, least_price = state = restart.furthest(self.Cp)
+        while stage < len(STAGES):
+            previous_cost, cost = cost or self.C * STAGES[0], self.C * STAGES[stage]
             alpha, norm, growth = np.abs(dual.beta), dual.beta @ dual.scores, cost / previous_cost
             if alpha.sum() > norm * (1 + growth) / 2:  # growing with the box improves the dual
                 alpha = np.where(alpha < previous_cost, np.minimum(alpha * growth, cost), cost)
@@ -75,22 +75,44 @@ class AlterPSVM(KernelMachine):
                 alpha, f = np.abs(dual.beta), dual.scores + dual.bias
                 gain = f + np.minimum(np.maximum(f, -1), 1)  # hinge(-f) - hinge(f)
                 old, labels = labels, top_labels(gain, bags, counts, price / cost)
-                error = price @ np.abs(np.bincount(bags.index, labels > 0) - counts)
-                hinge = np.maximum(1 - labels * f, 0).sum()
+                hinge, error, regret = _costs(labels, f, gain, bags.index, counts.copy(), price)
                 before, objective = objective, dual.beta @ dual.scores / 2 + cost * hinge + error
-                regret = np.inf if error else -cost * (labels * gain * row_sizes).min()
-                least_price = max(least_price, regret)
-                if (
-                    before - objective < SETTLED
-                    or (old != labels).sum() <= len(labels) // UNSETTLED_IN
-                ):
+                least_price = max(least_price, np.inf if error else regret * cost * self.Cp)
+                moved = np.count_nonzero(old != labels)
+                if before - objective < SETTLED or moved <= len(labels) // UNSETTLED_IN:
                     break
-            restart.keep(state := _State(stage + 1, labels, dual, objective, least_price))
+            stage = stage + 1 if moved else _next_stage(stage, restart.held, f)
+            restart.keep(state := _State(stage, cost, labels, dual, objective, least_price))
         return state
 
 
+def _next_stage(stage: int, held: int, f: Array) -> int:
+    """Without a bias, a higher cost only scales the model, until a score f reaches the margin."""
+    if stage + 2 >= held:
+        return stage + 1
+    inside = np.count_nonzero(STAGES[:held] * np.abs(f).max() < STAGES[stage])
+    return max(stage + 1, int(inside) - 1)
+
+
+@compiled(*[reads(FLOAT)] * 3, reads(INT), writes(FLOAT), reads(FLOAT))
+def _costs(
+    labels: Array, f: Array, gain: Array, index: Array, missing: Array, price: Array
+) -> tuple[float, float, float]:
+    """The hinge loss, the price of the counts that are `missing` after the labels, and the most
+    that a row would gain by changing its label, in units of its price."""
+    hinge = error = regret = 0.0
+    for i in range(len(labels)):
+        hinge += max(1 - labels[i] * f[i], 0.0)
+        missing[index[i]] -= labels[i] > 0
+        regret = max(regret, -labels[i] * gain[i] / price[index[i]])
+    for j in range(len(missing)):
+        error += price[j] * abs(missing[j])
+    return hinge, error, regret
+
+
 class _State(NamedTuple):
-    stages: int  # that are done
+    stage: int  # the next
+    cost: float  # in the last
     labels: Array
     dual: smo.Dual
     objective: float
@@ -103,7 +125,7 @@ class _Restart:
 
     def __init__(self, labels: Array, held: int) -> None:
         self.held = held  # the stages without a bias
-        self._start = _State(0, labels, smo.Dual(0 * labels, 0 * labels, 0.0), np.inf, 1e-300)
+        self._start = _State(0, 0, labels, smo.Dual(0 * labels, 0 * labels, 0.0), np.inf, 1e-300)
         self._kept: dict[float, _State] = {}  # the last in each power of ten of the least price
 
     def keep(self, state: _State) -> None:
@@ -113,7 +135,7 @@ class _Restart:
 
     def furthest(self, price: float) -> _State:
         usable = [state for state in self._kept.values() if state.least_price < price * (1 - 1e-9)]
-        return max([self._start, *usable], key=lambda state: state.stages)
+        return max([self._start, *usable], key=lambda state: state.stage)
 
 
 def _restarts(

@@ -15,6 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from llpbench.arrays import Array
 from llpbench.jit import FLOAT, INT, compiled, reads, writes
+from llpbench.methods.labels import select
 from llpbench.methods.svm import primal
 from llpbench.methods.svm.kernels import Kernel
 
@@ -74,30 +75,29 @@ def solve(
     if near is None:
         gradient[:] = kernel.times(beta) - target
     else:
-        rows = np.flatnonzero(np.abs(beta - near.beta) > 1e-12 * np.abs(beta))
+        (rows,) = (np.abs(beta - near.beta) > 1e-12 * np.abs(beta)).nonzero()
         gradient[:] = near.scores - target + kernel.times(beta[rows] - near.beta[rows], rows)
     if bias and abs(beta.sum()) > 1e-9 * np.abs(beta).max():
         rows, values = _balanced(beta, gradient)
         gradient += kernel.times(values - beta[rows], rows)
         beta[rows] = values
 
-    costs, rows = np.empty((2, size)), np.empty(0, int)
+    (costs, work), room, count = np.empty((2, 2, size)), np.empty(m, int), 0
     for _ in range(MOST_SETS):
         _, rise, fall = _worst_pair(state, costs)
         if -(rise + fall) < tol:
             break
-        rows = _working_set(costs[:, :m], rows)
-        chosen = rows if bias else np.append(rows, m)
-        part = state.take(chosen, axis=1)
+        rows = room[: (count := _working_set(costs, room, count, work))]
+        part = state.take(rows if bias else np.append(rows, m), axis=1)
         # Solving a set much further than the rows outside it are solved would be wasted.
-        enough = tol / 2 if len(rows) == m else max(tol / 2, -(rise + fall) / 10)
+        enough = tol / 2 if count == m else max(tol / 2, -(rise + fall) / 10)
         _smo(*kernel.block(rows), part, enough)
-        change = part[BETA, : len(rows)] - beta[rows]
-        beta[rows] = part[BETA, : len(rows)]
-        gradient += kernel.times(change[change != 0], rows[change != 0])
+        change, beta[rows] = part[BETA, :count] - beta[rows], part[BETA, :count]
+        (moved,) = change.nonzero()
+        gradient += kernel.times(change[moved], rows[moved])
     else:
         warnings.warn("The SVM did not converge: scale X.", ConvergenceWarning, stacklevel=2)
-    ends = [end for end in (-rise, fall) if np.isfinite(end)]  # one class alone bounds one side
+    ends = [end for end in (-rise, fall) if abs(end) < np.inf]  # one class alone bounds one side
     return Dual(beta, gradient + target, sum(ends) / len(ends) if bias else 0.0)
 
 
@@ -111,17 +111,29 @@ def _balanced(beta: Array, gradient: Array) -> tuple[Array, Array]:
     return rows[left < sizes], sign * left[left < sizes].clip(0)
 
 
-def _working_set(costs: Array, last: Array) -> Array:
-    """The rows that are furthest from optimal, and those of the last set that are at no bound:
-    without them, successive sets undo each other."""
-    m = costs.shape[1]
-    if m <= 2 * WORKING_SET:
-        return np.arange(m)
-    chosen = np.zeros(m, bool)
-    free = last[costs[0, last] + costs[1, last] < np.inf]
-    chosen[free[:KEPT]] = True
-    chosen[np.argpartition(costs, WORKING_SET // 2, axis=1)[:, : WORKING_SET // 2]] = True
-    return np.flatnonzero(chosen)
+@compiled(reads(FLOAT, 2), writes(INT), INT, writes(FLOAT, 2))
+def _working_set(costs: Array, rows: Array, count: int, work: Array) -> int:
+    """Replaces the first `count` of `rows`, and returns how many there now are. They are the rows
+    that are furthest from optimal, and those of the last set that are at no bound: without them,
+    successive sets undo each other."""
+    m, chosen, kept = len(rows), work[1], 0
+    for k in range(m):
+        chosen[k] = m <= 2 * WORKING_SET
+    for k in rows[:count]:
+        if costs[0, k] + costs[1, k] < np.inf and kept < KEPT:
+            chosen[k], kept = 1, kept + 1
+    for side in range(2 if m > 2 * WORKING_SET else 0):
+        for k in range(m):
+            work[0, k] = -costs[side, k]
+        cut, ties = select(work[0], m, WORKING_SET // 2)
+        for k in range(m):
+            if -costs[side, k] > cut or (-costs[side, k] == cut and ties > 0):
+                chosen[k], ties = 1, ties - (-costs[side, k] == cut)
+    count = 0
+    for k in range(m):
+        rows[count] = k
+        count += chosen[k] > 0
+    return count
 
 
 @compiled(writes(FLOAT))
