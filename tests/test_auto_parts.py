@@ -18,6 +18,7 @@ from llpbench.features.schema import Schema
 from llpbench.likelihood.noise import Noise
 from llpbench.methods.auto import evidence
 from llpbench.methods.auto.basis import Basis
+from llpbench.methods.auto.problem import Problem
 from llpbench.methods.trees.boosting import Trees
 
 
@@ -187,9 +188,27 @@ def test_leaf_tables_score_as_lightgbm_does(outputs, leaves):
 
 
 @pytest.mark.parametrize("overshoot", [0.3, 0.9, 2.0])
-def test_an_oscillation_ends_in_one_step(overshoot):
-    # Each full step would land on the other side of 0, at `overshoot` times the distance.
-    first = np.full(5, 0.1)
-    second = -overshoot * first
-    move = -(1 + overshoot) * second
-    assert second + evidence._share_to_take(move, second - first) * move == pytest.approx(0)
+def test_an_oscillation_ends_in_one_step(fitted, overshoot):
+    basis, codes, bags = fitted
+    weights = np.full((len(basis.design.mean) + 1, 1), 0.05)
+    steps = evidence._Steps(Problem(basis.design, codes, bags, ()), weights)
+    for _ in range(
+        2
+    ):  # a full step lands on the other side of 0, at `overshoot` times the distance
+        steps.towards(-overshoot * weights[:, 0], 0)
+    assert weights == pytest.approx(0)
+
+
+def test_some_bags_of_a_keyed_table_have_no_effect_either(fitted):
+    basis, codes, bags = fitted
+    p, chosen = np.full(len(codes), 0.4), np.arange(5, 300, 7)
+
+    def residuals(problem):
+        return problem.whitened(0, p[: len(problem.codes)], Noise(0.5), np.empty(0)).residual
+
+    free, keyed = (Problem(basis.design, codes, bags, own) for own in ([], [bags]))
+    assert np.abs(residuals(keyed)).sum() > 1.3 * np.abs(residuals(free)).sum()
+    for whole in free, keyed:
+        assert residuals(evidence._of_bags(whole, chosen)) == pytest.approx(
+            residuals(whole)[chosen]
+        )

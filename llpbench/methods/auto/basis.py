@@ -14,7 +14,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils import gen_batches
 
 from llpbench.arrays import Array, Matrix
@@ -89,7 +88,7 @@ class Components:
         principal = _leading(rows, PRINCIPAL_SHARE, power=2)
         self = cls(columns, principal, _landmarks(rows), *np.zeros((3, 0)))
         similar = self.similarities(sample)
-        whitening = rbf.whitening(rbf_kernel(self.landmarks, gamma=1), floor=1e-4)
+        whitening = rbf.whitening(rbf.kernel(self.landmarks, self.landmarks, 1), floor=1e-4)
         self.kernel = whitening @ _leading(similar @ whitening, KERNEL_SHARE, power=0.5)
 
         scores = np.c_[rows @ principal, similar @ self.kernel]
@@ -111,7 +110,7 @@ class Components:
 
     def similarities(self, codes: Array) -> Array:
         if len(codes) < self.columns.basis.shape[0]:  # fewer rows than bins
-            return np.asarray(rbf_kernel(self.columns.rows(codes), self.landmarks, gamma=1))
+            return rbf.kernel(self.columns.rows(codes), self.landmarks, 1)
         # No two columns share a feature, so a squared distance is a sum over a row's bins.
         basis, landmarks = self.columns.basis, self.landmarks + self.columns.mean
         by_bin = basis.power(2).sum(axis=1)[:, None] - 2 * (basis @ landmarks.T)

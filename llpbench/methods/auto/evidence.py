@@ -9,7 +9,7 @@ leave h near 0; many single out the columns that matter. Classes are fitted agai
 share h and the noise.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -21,6 +21,7 @@ from scipy.special import expit, log_expit, log_softmax, logit
 from llpbench.aggregates import Totals
 from llpbench.arrays import Array
 from llpbench.bags import Bags
+from llpbench.features.repeats import drawn
 from llpbench.likelihood.link import probabilities
 from llpbench.likelihood.noise import Noise
 from llpbench.likelihood.tilt import posteriors
@@ -28,7 +29,8 @@ from llpbench.methods.auto.design import BinnedDesign
 from llpbench.methods.auto.prior import EFFECT, starting_point
 from llpbench.methods.auto.problem import Problem, Whitened
 
-SPREADS = 1.3, 0.7, 1.3  # of h_all, h_kind and h_column
+# Of h_all, h_kind and h_column. With a wider last, several tables are each met by their key alone.
+SPREADS = 1.3, 0.7, 0.7
 SCALE = 0.7  # the prior median of noise that is not stated
 NOISE_SPREADS = np.array([1.0, 3.0])  # of their log-variances
 TABLE_SPREAD = 1.5  # of the log-variance of a further table's effect
@@ -37,6 +39,7 @@ SETTLED = 0.3  # in logits: after the second round with every bag, a shorter ste
 # The prior is chosen on this many bags, or with other tables on as many as fit in a Jacobian of
 # this many entries. The last rounds then use all of them.
 TUNING_BAGS, MOST_ENTRIES = 5000, 60_000_000
+STEP_ROWS = 2000  # on which a step is measured
 LONGEST_STEP = 1.5  # in logits or log-variances; the linearisation holds no further
 
 
@@ -94,9 +97,7 @@ def _fitted(problem: Problem, fold: Array, scale: float, most_bags: int) -> Fit:
 
 def _tuned(problem: Problem, variances: Array, fold: Array, scale: float) -> Fit:
     design, codes, bags = problem.design, problem.codes, problem.bags
-    # Several tables could each be met by their key alone, so their columns are told apart less.
-    spreads = (*SPREADS[:2], SPREADS[1]) if len({*problem.keyed}) > 1 else SPREADS
-    width, effects = len(design.mean) + 1, _effects(design, spreads)
+    width, effects = len(design.mean) + 1, _effects(design)
     median, prior = starting_point(problem, variances, scale)
     h, g = np.zeros(effects.shape[1]), np.zeros(2)  # of the prior, and of the noise
     e = np.zeros(len(problem.others))  # of the other tables' effects
@@ -104,8 +105,7 @@ def _tuned(problem: Problem, variances: Array, fold: Array, scale: float) -> Fit
     weights = np.zeros((width, len(counts)))
     weights[-1] = logit((counts.clip(0, rows) + 0.5) / (rows + 1))
     fold_weights = np.zeros((fold.max() + 1, *weights.shape))
-
-    moves = np.zeros((len(counts), len(problem.sample)))  # of some rows' logits, in the last step
+    steps = _Steps(problem, weights)
 
     for turn in range(ROUNDS):
         sd = np.sqrt(prior * np.exp(effects @ h))
@@ -119,10 +119,7 @@ def _tuned(problem: Problem, variances: Array, fold: Array, scale: float) -> Fit
             z = counted.residual + counted.J @ weights[:, c]
             counted.J *= sd
             model = _LinearModel(counted.J, z)
-            step = sd * model.u - weights[:, c]
-            move = logits(design, problem.sample, step[:, None])[:, 0]
-            share = _share_to_take(move, moves[c])
-            weights[:, c], moves[c] = weights[:, c] + share * step, share * move
+            steps.towards(sd * model.u, c)
             if tunes:
                 prior_slope.add_prior(model.u, model.covariance)
                 _add_noise_slope(noise_slope, noise, counted, len(fold), model)
@@ -148,9 +145,9 @@ def _with_every_bag(problem: Problem, fold: Array, fit: Fit, batch: int) -> Fit:
         for f in np.unique(fold)
         for chosen in np.array_split(np.flatnonzero(fold == f), np.sum(fold == f) // batch + 1)
     ]
-    moves = np.zeros((weights.shape[1], len(problem.sample)))
+    steps = _Steps(problem, weights)
     for turn, c in product(range(ROUNDS), range(weights.shape[1])):
-        if turn > 1 and np.sqrt(np.mean(moves[c] ** 2)) < SETTLED:
+        if turn > 1 and _length(steps.last[c]) < SETTLED:
             continue
         grams, pulls = np.zeros((fold.max() + 2, size, size)), np.zeros((fold.max() + 2, size))
         for f, part in parts:
@@ -163,10 +160,7 @@ def _with_every_bag(problem: Problem, fold: Array, fit: Fit, batch: int) -> Fit:
         grams, pulls = (both.sum(axis=0) - [*both[:-1], 0 * both[0]] for both in (grams, pulls))
         grams = sd * grams * sd[:, None] + np.eye(size)
         solved = sd * np.linalg.solve(grams, (sd * pulls)[..., None])[..., 0]
-        step = solved[-1] - weights[:, c]
-        move = logits(design, problem.sample, step[:, None])[:, 0]
-        share = _share_to_take(move, moves[c])
-        weights[:, c], moves[c] = weights[:, c] + share * step, share * move
+        steps.towards(solved[-1], c)
         fold_weights[:, :, c] = weights[:, c] + solved[:-1] - solved[-1]
     return Fit(weights, fold_weights, fit.noise, sd)
 
@@ -180,12 +174,26 @@ def _of_bags(problem: Problem, chosen: Array) -> Problem:
     return Problem(problem.design, problem.codes[rows], part, keyed)
 
 
-def _share_to_take(move: Array, last: Array) -> float:
-    """Of a step that would move the logits so. One that undoes some of the last is cut to where
-    that oscillation would end."""
-    share = 1 / max(1, np.sqrt(np.mean(move**2)) / LONGEST_STEP)
-    undone = -(move @ last) / (last @ last + 1e-300)
-    return float(min(share, 1 / (1 + max(undone, 0))))
+class _Steps:
+    """Damped steps, which change the given weights in place."""
+
+    def __init__(self, problem: Problem, weights: Array) -> None:
+        rows = drawn(len(problem.codes), problem.bags.repeats, STEP_ROWS, np.random.default_rng(0))
+        self._design, self._codes, self._weights = problem.design, problem.codes[rows], weights
+        self.last = np.zeros((weights.shape[1], len(rows)))  # how each output's logits last moved
+
+    def towards(self, goal: Array, output: int) -> None:
+        """A step that undoes some of the last is cut to where that oscillation would end."""
+        step, last = goal - self._weights[:, output], self.last[output]
+        move = logits(self._design, self._codes, step[:, None])[:, 0]
+        undone = -(move @ last) / (last @ last + 1e-300)
+        share = 1 / max(1, _length(move) / LONGEST_STEP, 1 + undone)
+        self._weights[:, output] += share * step
+        self.last[output] = share * move
+
+
+def _length(move: Array) -> float:
+    return float(np.sqrt(np.mean(move**2)))
 
 
 class _LinearModel:
@@ -240,10 +248,10 @@ class EvidenceSlope:
         return step / max(1, np.abs(effects @ step).max(initial=0) / LONGEST_STEP)
 
 
-def _effects(design: BinnedDesign, spreads: Sequence[float]) -> sparse.csr_array:
+def _effects(design: BinnedDesign) -> sparse.csr_array:
     """(d + 1, groups): how each standardised h moves each weight's log-variance."""
     features = np.arange(len(design.kind))
-    groups = zip(spreads, [0 * features, design.kind, design.column], strict=True)
+    groups = zip(SPREADS, [0 * features, design.kind, design.column], strict=True)
     blocks = [sparse.csr_array((np.full(len(at), sd), (features, at))) for sd, at in groups]
     effects = sparse.hstack(blocks, format="csr")
     effects.resize(len(features) + 1, effects.shape[1])  # the intercept's prior is fixed

@@ -17,7 +17,6 @@ from scipy.linalg import cholesky, lapack
 
 from llpbench.aggregates import Totals
 from llpbench.arrays import Array
-from llpbench.features.repeats import rows_at, total
 from llpbench.likelihood.linearised import Linearised
 from llpbench.likelihood.link import FLOOR, moments
 from llpbench.likelihood.noise import Noise, sampling
@@ -58,7 +57,6 @@ class Problem:
     ) -> None:
         self.design, self.codes, self.bags, self.keyed = design, codes, bags, keyed
         self.classes = np.arange(len(bags.classes))[1 if len(bags.classes) == 2 else 0 :]
-        self.sample = codes[rows_at(_spread(total(len(codes), bags.repeats), 2000), bags.repeats)]
         self.others: list[Totals] = []
         for table in bags.tables[1:]:
             room = MOST_BAGS - sum(len(other.proportions) for other in self.others)
@@ -125,8 +123,3 @@ class Problem:
         )
         J = self.design.bag_sums(self.codes, slopes, table)
         return Lines(J, *(values[:, 0] for values in by_bag)), counts
-
-
-def _spread(size: int, most: int) -> Array:
-    """At most `most` of 0..size-1, evenly spaced."""
-    return np.arange(min(size, most)) * size // min(size, most)
