@@ -15,8 +15,8 @@ from sklearn.preprocessing import StandardScaler
 
 import llpbench
 from llpbench import InputError, NoSignalError, ScaleWarning
-from llpbench.methods.adapter import grid_points
 from llpbench.methods.names import METHODS
+from llpbench.methods.objects import grid_points
 
 SMALLER = {"restarts": 3, "hidden": 100, "components": 40}
 # These have no reason to find the classes: they ignore the bags, seek the worst labels, or start

@@ -12,9 +12,10 @@ import pandas as pd
 
 from llpbench.aggregates import Totals
 from llpbench.analysis.layout import Layout, Names, split_names
-from llpbench.analysis.model import TableModel, learner_of
+from llpbench.analysis.model import TableModel
 from llpbench.analysis.rows import Rows, key_levels, require_no_weights_among, with_named_index
 from llpbench.analysis.tables import listed_keys, listed_tables, read_tables
+from llpbench.analysis.training import learner_of, trained
 from llpbench.analysis.trust import Trust, assess
 from llpbench.arrays import Array
 from llpbench.bags import Bags, by_rank
@@ -152,7 +153,7 @@ def fit_table(
     say(_summary(schema))
 
     say(f"Fitting {method}...")
-    train = partial(TableModel.train, schema=schema, method=method, learner=learner)
+    train = partial(trained, schema=schema, method=method, learner=learner)
     model = replace(
         train(bags).with_threshold(bags),
         keys=keys,

@@ -1,7 +1,5 @@
 """A fitted method together with what it needs to read raw rows."""
 
-import math
-import warnings
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,21 +9,15 @@ import pandas as pd
 from llpbench.analysis.layout import Layout
 from llpbench.arrays import Array
 from llpbench.bags import Bags
-from llpbench.errors import ColumnWarning, ConstantModelWarning, InputError, suggest, warn_of_column
+from llpbench.errors import InputError, warn_of_column
 from llpbench.features.contents import ImageStack
-from llpbench.features.encoder import MOST_LEVELS, Encoder
-from llpbench.features.images import Pixels
+from llpbench.features.encoder import Encoder
 from llpbench.features.repeats import drawn
 from llpbench.features.schema import Schema
 from llpbench.io.tables import as_table
-from llpbench.methods import adapter
 from llpbench.methods.base import LLPClassifier
-from llpbench.methods.names import METHODS
-from llpbench.selection.search import Failures, held_out_errors
-from llpbench.selection.splits import holds_out_whole_bags
 from llpbench.threshold import ShareThreshold, require_threshold
 
-FOLDS = 5
 THRESHOLD_ROWS = 50_000
 
 
@@ -69,21 +61,6 @@ class TableModel:
             raise InputError("This model is older than the `share` threshold. Fit it again.")
         return (_log_odds(probabilities) + self.threshold.offsets)[:, among].argmax(axis=1)
 
-    @classmethod
-    def train(cls, bags: Bags, schema: Schema, method: str, learner: adapter.Learner) -> TableModel:
-        """Encode the typed table `bags.X`, tune the method by the proportions, and fit it."""
-        encoder = _encoder(bags, schema, learner)
-        encoded = bags.with_rows(encoder.transform(bags.X)) if encoder else bags
-        grid = adapter.grid_points(METHODS[method].grid)
-        point, whole = grid[0], holds_out_whole_bags(len(bags.sizes))
-        with warnings.catch_warnings():  # the schema and the verdict say these in their own words
-            warnings.simplefilter("ignore", ColumnWarning)
-            warnings.simplefilter("ignore", ConstantModelWarning)
-            if len(grid) > 1:
-                errors = held_out_errors(learner, grid, encoded, FOLDS, FOLDS, whole, Failures())
-                point = grid[np.nanargmin(errors)]
-            return cls(method, schema, encoder, learner.fit(encoded, point), bags.classes.tolist())
-
     def predict_proba(self, table: pd.DataFrame, extrapolate: bool = False) -> Array:
         """(m, K) probabilities of a pandas, polars or Arrow table's rows. Unless it may
         `extrapolate`, a column that lies almost wholly outside what was fitted is an error."""
@@ -117,27 +94,6 @@ class TableModel:
         )
 
 
-def _encoder(bags: Bags, schema: Schema, learner: adapter.Learner) -> Encoder | ImageStack | None:
-    if learner.has("encodes"):
-        return None
-    if learner.has("takes_images") and isinstance((first := schema.used[0]).step, Pixels):
-        return ImageStack(first.name, first.step)
-    # The count methods' ridge shrinks any number of levels, at no cost for each.
-    levels = math.inf if learner.has("fits_counts") else MOST_LEVELS
-    return Encoder.fit(bags.X, repeats=bags.repeats, most_levels=levels)
-
-
 def _log_odds(probabilities: Array) -> Array:
     """Up to a constant in each row."""
     return np.log(probabilities.clip(1e-300))
-
-
-def learner_of(method: str, seed: int, noisy: bool) -> adapter.Learner:
-    if method not in METHODS:
-        raise InputError(f"{method!r} is not a method. {suggest(method, METHODS)}")
-    learner = adapter.Learner(METHODS[method].load(), dict(METHODS[method].params), seed)
-    if "noisy" in learner.make({}).get_params():
-        learner.params["noisy"] = noisy
-    if learner.has("supervised"):
-        raise InputError(f"{method} needs every row's label, so only experiments can run it.")
-    return learner

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import stats
-from sklearn.metrics import roc_auc_score
 
 from llpbench.aggregates import Totals
 from llpbench.analysis.drivers import drivers_of
@@ -240,11 +239,12 @@ def _individuals(bags: Bags, p: Array, guesses: Array, tested: Array) -> Individ
         return None
     scores = (p / guesses.clip(FLOOR))[tested]  # so that the folds' overall shares rank nothing
     classes = classes[1:] if len(classes) == 2 else classes
-    aucs = [roc_auc_score(labels == k, scores[:, k]) for k in classes]
-    chances = [
-        stats.mannwhitneyu(scores[labels == k, k], scores[labels != k, k], alternative="greater")[1]
-        for k in classes
-    ]
+    aucs, chances = [], []
+    for k in classes:
+        own, rest = scores[labels == k, k], scores[labels != k, k]
+        wins, chance = stats.mannwhitneyu(own, rest, alternative="greater")
+        aucs.append(wins / len(own) / len(rest))
+        chances.append(chance)
     return Individuals(len(labels), float(np.mean(aucs)), min(min(chances) * len(classes), 1.0))
 
 

@@ -1,7 +1,7 @@
 """What a config says. docs/configs.md is the reference."""
 
 from functools import cached_property
-from itertools import combinations, product
+from itertools import combinations
 from math import prod
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -112,8 +112,7 @@ class MethodSpec(Strict):
         own: Params = {"sweep": {}, "method": None if self.estimator else self.method or self.name}
         return [
             (self.model_copy(update=own | {"name": name, "params": self.params | point}), point)
-            for values in product(*self.sweep.values())
-            for point in [dict(zip(self.sweep, values, strict=True))]
+            for point in objects.grid_points(self.sweep)
             for name in [f"{self.name} ({objects.point_name(point)})"]
         ]
 

@@ -21,7 +21,7 @@ from llpbench.experiment.layout import Row
 from llpbench.methods import adapter
 from llpbench.methods.adapter import Learner
 from llpbench.methods.base import CONSTANT, Params, is_constant, require_usable
-from llpbench.methods.objects import point_name
+from llpbench.methods.objects import grid_points, point_name
 from llpbench.selection import search
 from llpbench.selection.splits import holds_out_whole_bags
 from llpbench.threshold import ShareThreshold
@@ -37,7 +37,7 @@ def evaluate(job: Job, fold: Fold, on_failure: Callable[[BaseException], object]
     train, test, encoder = fold.features(job.contents, learner.has("encodes"))
     bags = fold.labelled_rows(train) if learner.has("supervised") else fold.bags(train)
     require_usable(learner.cls, bags)
-    grid, failures = adapter.grid_points(method.grid), search.Failures()
+    grid, failures = grid_points(method.grid), search.Failures()
 
     began = perf_counter()
     with warnings.catch_warnings(action="ignore"):  # only the final fit's warnings matter

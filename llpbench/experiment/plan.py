@@ -36,7 +36,8 @@ from llpbench.experiment.metrics import MEASURES, SUMMARIES
 from llpbench.features.contents import Contents
 from llpbench.files import PUBLISHED
 from llpbench.io.tables import column_key, find_columns
-from llpbench.methods.adapter import Learner, grid_points
+from llpbench.methods.adapter import Learner
+from llpbench.methods.objects import grid_points
 
 MOST_JOBS = 1_000_000
 MOST_GRID_POINTS = 100_000

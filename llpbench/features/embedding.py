@@ -139,6 +139,7 @@ def _digest(folder: Path) -> str:
 
 @cache
 def _of_files(*files: tuple[Path, int]) -> str:
+    """Model files store this, so the formula is part of their format."""
     digest = hashlib.sha256()
     for file, _ in files:
         with file.open("rb") as stream:

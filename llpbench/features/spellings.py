@@ -21,7 +21,8 @@ def level_name(value: object) -> str:
 def factorize(column: pd.Series) -> tuple[Array, list[str]]:
     """Each row's level, and the levels' names. Missing is the last level, named ""."""
     codes, values = pd.factorize(column)
-    return np.where(codes < 0, len(values), codes), [*map(level_name, values.tolist()), ""]
+    names = [v if type(v) is str and v.isascii() else level_name(v) for v in values.tolist()]
+    return np.where(codes < 0, len(values), codes), [*names, ""]
 
 
 def named(column: pd.Series) -> pd.Series:
@@ -55,5 +56,6 @@ def positions_among(names: Sequence[str], levels: Sequence[str]) -> Array:
 
 def loosely(level: str) -> str:
     """What stays the same when a level is typed in another case or with other punctuation."""
-    plain = unicodedata.normalize("NFKC", level).translate(_PLAIN_MARKS)
-    return " ".join(plain.split()).casefold().removesuffix(".")
+    if not level.isascii():
+        level = unicodedata.normalize("NFKC", level).translate(_PLAIN_MARKS)
+    return " ".join(level.split()).casefold().removesuffix(".")

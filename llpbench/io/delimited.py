@@ -13,8 +13,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from clevercsv import Sniffer
-from clevercsv.exceptions import Error as SniffError
 
 from llpbench.errors import InputError, quoted
 
@@ -66,6 +64,11 @@ def _find_separator(head: Sequence[str]) -> str:
     ):
         return " "
     sample = "".join(line for j, line in enumerate(lines) if j < 3 or j * len(line) < SNIFFED)
+    if not {*sample} & {*";\t|"}:
+        return ","
+    from clevercsv import Sniffer  # its import takes longer than reading a small file
+    from clevercsv.exceptions import Error as SniffError
+
     try:
         dialect = Sniffer().sniff(sample.replace("\0", ""), delimiters=list(",;\t|"))
     except SniffError:
@@ -136,16 +139,18 @@ def _tidied(
     """Without spaces round the cells, empty rows or unnamed columns. All the columns are treated
     as one array, so that a wide file costs no more than a long one."""
     cells = pa.concat_arrays(batch.columns)
-    if pc.any(broken := pc.match_substring(cells, "\n")).as_py():
-        at = np.tile(rows, len(names))[broken.to_numpy(zero_copy_only=False)]
-        _require_closed_quotes(
-            cells.filter(broken).to_pandas().set_axis(at), names, path, separator
-        )
-    cells = pc.utf8_trim_whitespace(cells)
-    if pc.any(pc.starts_with(cells, '"')).as_py():  # quotes that came after a space
-        cells = pc.replace_substring_regex(cells, r'^"(.*)"$', r"\1")
-    empty = pc.equal(pc.binary_length(cells), 0)
-    cells = pc.if_else(empty, None, cells)
+    text = np.frombuffer(cells.buffers()[2] or b"", np.int8)
+    if text.min(initial=127) <= ord('"'):  # else it has no space, quote, or byte beyond ASCII
+        if pc.any(broken := pc.match_substring(cells, "\n")).as_py():
+            at = np.tile(rows, len(names))[broken.to_numpy(zero_copy_only=False)]
+            _require_closed_quotes(
+                cells.filter(broken).to_pandas().set_axis(at), names, path, separator
+            )
+        cells = pc.utf8_trim_whitespace(cells)
+        if pc.any(pc.starts_with(cells, '"')).as_py():  # quotes that came after a space
+            cells = pc.replace_substring_regex(cells, r'^"(.*)"$', r"\1")
+    if pc.any(empty := pc.equal(pc.binary_length(cells), 0)).as_py():
+        cells = pc.if_else(empty, None, cells)
     filled = ~empty.to_numpy(zero_copy_only=False).reshape(len(names), len(rows)).all(axis=0)
     if not filled.all():
         cells, rows = cells.filter(np.tile(filled, len(names))), rows[filled]

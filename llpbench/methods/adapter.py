@@ -3,9 +3,9 @@
 Here bags and classes are numbered from 0, and proportions are a plain array.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, product
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,11 +22,6 @@ MOST_DENSE = 200_000_000  # entries that are made dense for a class that does no
 # For our estimators, since the rows that they get here are read, checked and scaled already.
 PREPARED = {"rescale": False, "numeric": True, "extrapolate": True}
 SCORERS = "decision_function", "predict_proba"
-
-
-def grid_points(grid: Mapping[str, Sequence[Any]]) -> list[Params]:
-    """Every combination, with the first key varying slowest."""
-    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,6 @@ from scipy import sparse
 from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 from threadpoolctl import ThreadpoolController
@@ -217,6 +216,8 @@ class LLPClassifier(ClassifierMixin, BaseEstimator):
                 f"score needs true labels, but y holds {quoted(pd.unique(labels[foreign]), 3)}, "
                 f"and the classes are {quoted(self.classes_)}. {sklearn_guard.REMEDY}"
             )
+        from sklearn.metrics import accuracy_score  # slow to import, and `predict` has no need
+
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     def check_params(self) -> None:

@@ -1,4 +1,4 @@
-"""Parameters that are objects, as a config writes them.
+"""Parameters as a config writes them: in grids, and as objects.
 
     {object: "module:Class", params: {...}}    is built anew for each model
     {function: "module:name"}                  is passed as it is
@@ -6,7 +6,8 @@
 A parameter called `model.C` sets `C` in the `params` of the object `model`.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 from llpbench.calls import imported
@@ -32,6 +33,11 @@ def references(value: Any) -> Iterator[str]:
     if isinstance(value, dict | list):
         for part in value.values() if isinstance(value, dict) else value:
             yield from references(part)
+
+
+def grid_points(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+    """Every combination, with the first key varying slowest."""
+    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 
 
 def point_name(point: Mapping[str, Any]) -> str:

@@ -18,9 +18,9 @@ from llpbench.bags import Bags
 from llpbench.errors import InputError, NoSignalError
 from llpbench.keyed import Proportions
 from llpbench.likelihood.holdout import Holdout
-from llpbench.methods.adapter import PREPARED, Learner, grid_points, memberships
+from llpbench.methods.adapter import PREPARED, Learner, memberships
 from llpbench.methods.base import LLPClassifier, Params
-from llpbench.methods.objects import point_name
+from llpbench.methods.objects import grid_points, point_name
 from llpbench.selection.scores import proportion_error
 from llpbench.selection.splits import check_folds, fold_of_rows, holds_out_whole_bags
 
