@@ -3,13 +3,16 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 CONFIGS := $(basename $(notdir $(wildcard configs/*.yaml)))
 
-.PHONY: run test test-neural lint bench reproduce leaderboard reference install
+.PHONY: run test test-slow test-neural lint bench reproduce leaderboard reference install
 
 run: install  ## Run Table 3 and print it
 	$(BIN)/llpbench run configs/table3.yaml
 
 test: .venv/dev
 	$(BIN)/python -m pytest -n auto
+
+test-slow: .venv/dev  ## The tests that kill workers and runs
+	$(BIN)/python -m pytest -n auto -m slow
 
 test-neural: .venv/neural  ## The tests that need the neural extra
 	$(BIN)/python -m pytest -n auto -m neural

@@ -91,6 +91,7 @@ def assert_as_unbroken(path, unbroken):
 
 
 @pytest.mark.parametrize("how", ["ctrl-c", "kill -9"])
+@pytest.mark.slow
 def test_a_stopped_run_leaves_no_worker_and_resumes(how, path, start, assert_as_unbroken):
     process = start("llpbench", "run", path, "--out", "run", "--jobs", 2)
     wait_for(finished_jobs)
@@ -111,6 +112,7 @@ def test_a_stopped_run_leaves_no_worker_and_resumes(how, path, start, assert_as_
     assert_as_unbroken(after)
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_the_run_cleanly(path, start, assert_as_unbroken):
     process = start("llpbench", "run", path, "--out", "run", "--jobs", 1)
     wait_for(finished_jobs)
@@ -124,6 +126,7 @@ def test_a_full_disk_stops_the_run_cleanly(path, start, assert_as_unbroken):
     assert_as_unbroken(llpbench.run(path, "run"))
 
 
+@pytest.mark.slow
 def test_a_second_run_is_turned_away_and_torn_files_are_mended(path, start, assert_as_unbroken):
     process = start("llpbench", "run", path, "--out", "run", "--jobs", 1)
     wait_for(finished_jobs)
@@ -167,6 +170,7 @@ class Cluster:
         return process
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_local_scores(path, start, assert_as_unbroken):
     cluster = Cluster(start)
     workers = cluster.worker(), cluster.worker()
@@ -178,6 +182,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_scores(path, start, asser
     assert_as_unbroken(llpbench.Run.load("run"))
 
 
+@pytest.mark.slow
 def test_a_cluster_of_one_thread_that_gives_a_job_up_and_then_dies(path, start, monkeypatch):
     monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
     Path("lib").mkdir()
