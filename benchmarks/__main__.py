@@ -14,6 +14,7 @@ NAMES = [
     "runner",
     "reading",
     "commands",
+    "interfaces",
     "scale",
     "tables",
     "rates",
