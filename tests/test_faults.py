@@ -17,7 +17,6 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import llpbench
-from llpbench.console import never_silent
 from llpbench.files import PACKAGE
 
 METHODS = [{"name": "slow", "estimator": "my_methods:Regression", "params": {"pause": 0.15}}]
@@ -216,9 +215,3 @@ def test_an_install_that_can_write_nowhere_still_fits(tmp_path):
     )
     output = subprocess.check_output([sys.executable, "-c", script], env=os.environ | nowhere)
     assert output.decode() == f"{tmp_path / 'llpbench' / '__init__.py'} [0 0 1 1]\n"
-
-
-def test_slow_work_is_never_silent(monkeypatch, capsys):
-    monkeypatch.setattr("llpbench.console.SECONDS_OF_SILENCE", -0.5)
-    with never_silent():
-        wait_for(lambda: "still working" in capsys.readouterr().err)

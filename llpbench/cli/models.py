@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from contextlib import nullcontext
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -171,49 +172,54 @@ def predict(
     if out:
         check_output(out, is_predictions, force, model, rows, *(proportions or ()))
         require_csv(out)
-    from llpbench.analysis.model import TableModel
-    from llpbench.analysis.predict import predict_file
-    from llpbench.console import say
-    from llpbench.io.writers import write_csv, write_csv_file
-    from llpbench.modelfile.archive import load
+    from llpbench.console import never_silent, say
 
-    loaded = load(model)
-    if not isinstance(loaded, TableModel):
-        raise InputError(f"{model} holds a bare estimator. Open it in Python, with llpbench.load.")
-    if loaded.warning:
-        say(f"Warning from fit: {loaded.warning}")
-    tables = predict_file(
-        loaded,
-        rows,
-        proportions=proportions,
-        id=id,
-        by=by or (),
-        count=count,
-        classes=classes or (),
-        long=long or (),
-        size=size,
-        where=where or (),
-        noise=noise,
-        noisy=noisy,
-        suppressed=suppressed,
-        weight=weight,
-        survey_weight=survey_weight,
-        images=images,
-        level=level,
-        threshold=threshold,
-        among=among or (),
-        bag=bag or (),
-        extrapolate=extrapolate,
-        encoding=encoding,
-    )
-    if by:
-        from llpbench.analysis.rates.intervals import to_known_digits
+    # Rows that stream into a pipe are their own sign of life, and may wait there for a reader.
+    with never_silent() if out or by or proportions else nullcontext():
+        from llpbench.analysis.model import TableModel
+        from llpbench.analysis.predict import predict_file
+        from llpbench.io.writers import write_csv, write_csv_file
+        from llpbench.modelfile.archive import load
 
-        tables = map(to_known_digits, tables)
-    if out:
-        write_csv_file(tables, out)
-    else:
-        write_csv(tables, sys.stdout, terminal=sys.stdout.isatty())
+        loaded = load(model)
+        if not isinstance(loaded, TableModel):
+            raise InputError(
+                f"{model} holds a bare estimator. Open it in Python, with llpbench.load."
+            )
+        if loaded.warning:
+            say(f"Warning from fit: {loaded.warning}")
+        tables = predict_file(
+            loaded,
+            rows,
+            proportions=proportions,
+            id=id,
+            by=by or (),
+            count=count,
+            classes=classes or (),
+            long=long or (),
+            size=size,
+            where=where or (),
+            noise=noise,
+            noisy=noisy,
+            suppressed=suppressed,
+            weight=weight,
+            survey_weight=survey_weight,
+            images=images,
+            level=level,
+            threshold=threshold,
+            among=among or (),
+            bag=bag or (),
+            extrapolate=extrapolate,
+            encoding=encoding,
+        )
+        if by:
+            from llpbench.analysis.rates.intervals import to_known_digits
+
+            tables = map(to_known_digits, tables)
+        if out:
+            write_csv_file(tables, out)
+        else:
+            write_csv(tables, sys.stdout, terminal=sys.stdout.isatty())
 
 
 def example(folder: Annotated[Path, Argument()] = Path()) -> None:

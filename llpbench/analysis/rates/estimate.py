@@ -16,7 +16,7 @@ from llpbench.analysis.rates.draws import GROUP_SD, Draws, draws_for
 from llpbench.analysis.rates.intervals import are_barely_known, bounds_of, check_level, summarised
 from llpbench.analysis.rates.units import Units
 from llpbench.arrays import Array, Matrix
-from llpbench.console import say
+from llpbench.console import never_silent, say
 from llpbench.errors import InputError, NoSignalError
 from llpbench.features.encoder import Encoder
 from llpbench.features.schema import Schema
@@ -29,6 +29,7 @@ COVARIATE_SDS = 0.3, 0.15  # the prior on a standardised one: for all groups, an
 MOST_WEIGHTS = 4000
 
 
+@never_silent()
 def rates(
     table: pd.DataFrame,
     groups: Names,
