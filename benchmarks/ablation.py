@@ -27,14 +27,16 @@ PARTS: dict[str, tuple[Any, str, Any] | None] = {
     "a full prior for each copy": (basis, "_shared_among_copies", lambda _, of: np.ones(len(of))),
     "no less prior for shifted features": (prior, "USUAL_SHIFT", 1e9),
     "a kernel on categories too": (prior, "KERNEL_POWER", 0),
+    "no wider prior in random bags": (prior, "IF_RANDOM", 1),
     "no variance for each column": (evidence, "SPREADS", (1.3, 0.7, 1e-3)),
-    "no variance for each kind": (evidence, "SPREADS", (1.3, 1e-3, 0.7)),
+    "no variance for each kind": (evidence, "SPREADS", (1.3, 1e-3, 1.3)),
     "no effect of a bag": (prior, "EFFECT", 1e-6),
     "no trees": (estimator, "FEWEST_BAGS", 10**9),
     "twice the rounds": (evidence, "ROUNDS", 16),
 }
 # Some parts are meant for numbers, or for random bags, of which `columns` has few.
 NUMBERS = ["ionosphere", "breast_w", "heart", "australian"]
+FEW_ROWS = ["sonar", "vote", "colic", "splice", "a1a"]
 
 
 def cells() -> Iterator[tuple[str, Fold]]:
@@ -48,6 +50,8 @@ def cells() -> Iterator[tuple[str, Fold]]:
         yield from (("k-means", fold(name, Bagging("kmeans", number=n))) for n in (4, 8, 16, 32))
     for name in "adult", "dna", "splice", "diabetes":
         yield from (("random", fold(name, Bagging("random", number=n))) for n in (8, 32))
+    for name in NUMBERS + FEW_ROWS:
+        yield from (("few random", fold(name, Bagging("random", number=n))) for n in (16, 32, 64))
 
 
 def main() -> None:

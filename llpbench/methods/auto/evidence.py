@@ -9,7 +9,7 @@ leave h near 0; many single out the columns that matter. Classes are fitted agai
 share h and the noise.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -29,8 +29,7 @@ from llpbench.methods.auto.design import BinnedDesign
 from llpbench.methods.auto.prior import EFFECT, starting_point
 from llpbench.methods.auto.problem import Problem, Whitened
 
-# Of h_all, h_kind and h_column. With a wider last, several tables are each met by their key alone.
-SPREADS = 1.3, 0.7, 0.7
+SPREADS = 1.3, 0.7, 1.3  # of h_all, h_kind and h_column
 SCALE = 0.7  # the prior median of noise that is not stated
 NOISE_SPREADS = np.array([1.0, 3.0])  # of their log-variances
 TABLE_SPREAD = 1.5  # of the log-variance of a further table's effect
@@ -97,7 +96,9 @@ def _fitted(problem: Problem, fold: Array, scale: float, most_bags: int) -> Fit:
 
 def _tuned(problem: Problem, variances: Array, fold: Array, scale: float) -> Fit:
     design, codes, bags = problem.design, problem.codes, problem.bags
-    width, effects = len(design.mean) + 1, _effects(design)
+    # Several tables could each be met by their key alone, so their columns are told apart less.
+    spreads = (*SPREADS[:2], SPREADS[1]) if len({*problem.keyed}) > 1 else SPREADS
+    width, effects = len(design.mean) + 1, _effects(design, spreads)
     median, prior = starting_point(problem, variances, scale)
     h, g = np.zeros(effects.shape[1]), np.zeros(2)  # of the prior, and of the noise
     e = np.zeros(len(problem.others))  # of the other tables' effects
@@ -248,10 +249,10 @@ class EvidenceSlope:
         return step / max(1, np.abs(effects @ step).max(initial=0) / LONGEST_STEP)
 
 
-def _effects(design: BinnedDesign) -> sparse.csr_array:
+def _effects(design: BinnedDesign, spreads: Sequence[float]) -> sparse.csr_array:
     """(d + 1, groups): how each standardised h moves each weight's log-variance."""
     features = np.arange(len(design.kind))
-    groups = zip(SPREADS, [0 * features, design.kind, design.column], strict=True)
+    groups = zip(spreads, [0 * features, design.kind, design.column], strict=True)
     blocks = [sparse.csr_array((np.full(len(at), sd), (features, at))) for sd, at in groups]
     effects = sparse.hstack(blocks, format="csr")
     effects.resize(len(features) + 1, effects.shape[1])  # the intercept's prior is fixed

@@ -17,6 +17,7 @@ from llpbench.methods.auto.problem import Problem
 INTERCEPT_VARIANCE = 25.0
 EFFECT = 0.05  # the median variance of an uneven bag's unexplained shift in log-odds
 UNEVEN = 0.005  # bags that explain this share of the features' variance are halfway to uneven
+IF_RANDOM = 2.0  # on every variance, since random bags confound nothing with the class
 # On the kernel's variance in uneven bags, times this power of the share of columns that are
 # numbers. Distances between categories mostly tell who was asked which question.
 KERNEL_IF_NUMBERS, KERNEL_POWER = 4.0, 4
@@ -45,7 +46,9 @@ def starting_point(problem: Problem, variances: Array, scale: float) -> tuple[No
     if_uneven = np.where(design.kind == KERNEL, KERNEL_IF_NUMBERS * numbers**KERNEL_POWER, 1) + 1e-6
     if not problem.keyed:  # a key is meant to differ between its bags
         if_uneven *= _for_shifts(between / variances, variances * own)
-    return noise, np.r_[if_uneven**uneven, INTERCEPT_VARIANCE]
+    # Noise of an unknown scale would be mistaken for the larger weights.
+    prior = (1 if scale else IF_RANDOM) ** (1 - uneven) * if_uneven**uneven
+    return noise, np.r_[prior, INTERCEPT_VARIANCE]
 
 
 def _for_shifts(shifts: Array, importance: Array) -> Array:
