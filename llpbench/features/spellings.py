@@ -13,6 +13,8 @@ _PLAIN_MARKS = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
 def level_name(value: object) -> str:
     """One spelling for a level, whether a file gave it as 7, 7.0 or '7'."""
+    if type(value) is str and value.isascii():
+        return value
     if isinstance(value, float | np.floating) and float(value).is_integer():
         value = int(value)
     return unicodedata.normalize("NFC", str(value)).replace("\N{NO-BREAK SPACE}", " ")
@@ -21,8 +23,7 @@ def level_name(value: object) -> str:
 def factorize(column: pd.Series) -> tuple[Array, list[str]]:
     """Each row's level, and the levels' names. Missing is the last level, named ""."""
     codes, values = pd.factorize(column)
-    names = [v if type(v) is str and v.isascii() else level_name(v) for v in values.tolist()]
-    return np.where(codes < 0, len(values), codes), [*names, ""]
+    return np.where(codes < 0, len(values), codes), [*map(level_name, values.tolist()), ""]
 
 
 def named(column: pd.Series) -> pd.Series:

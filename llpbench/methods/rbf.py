@@ -14,7 +14,8 @@ MOST_FEATURE_ENTRIES = 300_000_000  # 2.4 GB, held twice
 
 def kernel(X: Matrix, Y: Matrix, gamma: float) -> Array:
     """scikit-learn's checks its input again, and its module takes a third of a second to import."""
-    exponent = np.ascontiguousarray(safe_sparse_dot(X, (2 * gamma * Y).T, dense_output=True))
+    exponent = np.ascontiguousarray(safe_sparse_dot(X, Y.T, dense_output=True))
+    exponent *= 2 * gamma
     exponent -= gamma * row_norms(X, squared=True)[:, None]
     exponent -= gamma * row_norms(Y, squared=True)
     return np.exp(np.minimum(exponent, 0, out=exponent), out=exponent)

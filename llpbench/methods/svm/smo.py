@@ -15,7 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from llpbench.arrays import Array
 from llpbench.jit import FLOAT, INT, compiled, reads, writes
-from llpbench.methods.labels import select
+from llpbench.methods.ranks import select
 from llpbench.methods.svm import primal
 from llpbench.methods.svm.kernels import Kernel
 
