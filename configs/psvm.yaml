@@ -10,13 +10,13 @@ bagging: {scheme: random, size: [2, 4, 8, 16, 32, 64]}
 methods:
   - MM
   - InvCal
-  # alter-pSVM weights each bag by its size, as the code behind the published numbers does. The
-  # linear one searches with fewer restarts than its final fit.
+  # alter-pSVM weights each bag by its size, as the code behind the published numbers does. It
+  # searches with fewer restarts than its final fit.
   - {name: alter-pSVM, params: {weighted: true}, search: {params: {restarts: 4}}}
   - conv-pSVM
   - MM-rbf
   - InvCal-rbf
-  - {name: alter-pSVM-rbf, params: {weighted: true}}
+  - {name: alter-pSVM-rbf, params: {weighted: true}, search: {params: {restarts: 4}}}
   - {name: conv-pSVM-rbf, search: {inner: {folds: 3}}}
 protocol: {folds: 5, repeats: 5, select: proportions, whole_bags: true, scaling: range}
 report:

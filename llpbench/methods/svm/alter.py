@@ -21,9 +21,10 @@ STAGES = np.minimum(1e-5 * 1.5 ** np.arange(1, 30), 1)
 # A stage ends when the objective gains less than this, or no more than one label in so many moves.
 SETTLED, UNSETTLED_IN = 1e-4, 2000
 # At a small cost, an SVM with a bias answers uneven labels with a constant. So each restart holds
-# the boundary at the rows' mean until a stage drawn from this range, 0.002 C to 0.1 C. That gives
-# lower objectives, and varied restarts: the first stages alone lead all to the same two states.
+# the boundary at the rows' mean until a stage in this range, 0.002 C to 0.25 C. That gives lower
+# objectives, and varied restarts: the first stages alone lead all to the same two states.
 HELD_STAGES = 12, 24
+ON_THE_WAY = 0.3  # the tolerance before the last stage; a tighter one ends at no lower objective
 KEPT_STATES = 3
 
 
@@ -53,23 +54,28 @@ class AlterPSVM(KernelMachine):
         kernel = self._kernel_of(bags)
         but_for_price = self.kernel, self.gamma, self.C, self.weighted
         restarts = bags.shared(_restarts, self.restarts, self.random_state, *but_for_price)
-        ends = (self._anneal(kernel, bags, counts, one) for one in restarts[counts.tobytes()])
-        dual = min(ends, key=lambda end: end.objective).dual
-        return kernel.plain(dual.beta, dual.bias)
+        first, *others = restarts[counts.tobytes()]
+        best = self._anneal(kernel, bags, counts, first, np.inf)
+        for restart in others:
+            end = self._anneal(kernel, bags, counts, restart, best.objective)
+            if max(end.objective, end.peak) < best.objective:
+                best = end
+        return kernel.plain(best.dual.beta, best.dual.bias)
 
     def _anneal(
-        self, kernel: kernels.Kernel, bags: Bags, counts: Array, restart: _Restart
+        self, kernel: kernels.Kernel, bags: Bags, counts: Array, restart: _Restart, to_beat: float
     ) -> _State:
-        """Each SVM starts from the last."""
+        """Each SVM starts from the last. The objective rises with the cost, so a restart is given
+        up once it has passed `to_beat`."""
         price = self.Cp / (np.ones(len(counts)) if self.weighted else bags.sizes)
-        stage, cost, labels, dual, objective, least_price = state = restart.furthest(self.Cp)
-        while stage < len(STAGES):
+        stage, cost, labels, dual, objective, least_price, peak = state = restart.furthest(self.Cp)
+        while stage < len(STAGES) and peak < to_beat:
             previous_cost, cost = cost or self.C * STAGES[0], self.C * STAGES[stage]
             alpha, norm, growth = np.abs(dual.beta), dual.beta @ dual.scores, cost / previous_cost
             if alpha.sum() > norm * (1 + growth) / 2:  # growing with the box improves the dual
                 alpha = np.where(alpha < previous_cost, np.minimum(alpha * growth, cost), cost)
                 dual = smo.Dual(growth * dual.beta, growth * dual.scores, dual.bias)
-            objective, tol = np.inf, smo.ROUGH if cost < self.C else smo.TOLERANCE
+            objective, tol = np.inf, ON_THE_WAY if cost < self.C else smo.TOLERANCE
             while True:
                 dual = smo.classify(kernel, labels, cost, alpha, stage >= restart.held, tol, dual)
                 alpha, f = np.abs(dual.beta), dual.scores + dual.bias
@@ -81,8 +87,10 @@ class AlterPSVM(KernelMachine):
                 moved = np.count_nonzero(old != labels)
                 if before - objective < SETTLED or moved <= len(labels) // UNSETTLED_IN:
                     break
+            if restart.held <= stage < len(STAGES) - 1:  # a held boundary overstates the objective
+                peak = max(peak, objective)
             stage = stage + 1 if moved else _next_stage(stage, restart.held, f)
-            restart.keep(state := _State(stage, cost, labels, dual, objective, least_price))
+            restart.keep(state := _State(stage, cost, labels, dual, objective, least_price, peak))
         return state
 
 
@@ -117,6 +125,7 @@ class _State(NamedTuple):
     dual: smo.Dual
     objective: float
     least_price: float  # at any greater Cp, all the labels so far would have met the counts
+    peak: float = 0  # the highest objective on the way
 
 
 class _Restart:
@@ -147,9 +156,8 @@ def _restarts(
 
 def _fresh(rows: int, count: int, seed: int | None) -> list[_Restart]:
     random, restarts = np.random.default_rng(seed), []
-    for restart in range(count):
+    for held in np.linspace(*HELD_STAGES, math.ceil(count / 2), dtype=int):
         # A start's mirror image tends to find the same split with the classes swapped.
-        if restart % 2 == 0:
-            labels = random.choice([-1.0, 1.0], rows)
-        restarts.append(_Restart(labels * (-1) ** restart, int(random.integers(*HELD_STAGES))))
-    return restarts
+        labels = random.choice([-1.0, 1.0], rows)
+        restarts += [_Restart(labels, held), _Restart(-labels, held)]
+    return restarts[:count]
