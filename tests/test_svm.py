@@ -198,6 +198,16 @@ def test_invcal_learns_from_pure_bags_of_any_size(size, eps):
     assert InvCal(eps=eps).fit(X, bags, np.bincount(bags, y) / size).score(X, y) > 0.95
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_alter_psvm_starts_favour_neither_class(seed, monkeypatch):
+    monkeypatch.setattr("llpbench.methods.svm.alter.ON_THE_WAY", 1e-6)  # SMO's path is not mirrored
+    X, y = overlapping(120, seed=seed)
+    bags = np.random.default_rng(seed).permutation(120) // 30
+    p = np.bincount(bags, y > 0) / 30
+    one, swapped = (AlterPSVM(restarts=4).fit(X, bags, q).decision_function(X) for q in (p, 1 - p))
+    assert_allclose(one, -swapped, atol=0.05)
+
+
 def test_alter_psvm_reaches_the_best_of_all_labelings():
     X, y = overlapping(8, seed=2)
     X, bags, p = X[:, :2] + y[:, None], np.repeat([0, 1], 4), np.array([0.25, 0.75])

@@ -33,6 +33,7 @@ def test_predict_imports_nothing_that_only_a_fit_needs(files):
     [
         ("fit rows.csv --bag bag --proportions bags.csv --out model", fit, "read_table"),
         ("predict model rows.csv --out out.csv", predict, "read_batches"),
+        ("predict model rows.csv", predict, "read_batches"),
         ("rates bags.csv --groups a,b --outcomes x,y", estimate, "check_level"),
     ],
 )

@@ -14,7 +14,7 @@ from llpbench.analysis.model import TableModel
 from llpbench.analysis.rows import Rows, is_called_weight, with_named_index
 from llpbench.analysis.tables import listed_tables
 from llpbench.arrays import Array
-from llpbench.console import say
+from llpbench.console import never_silent, say
 from llpbench.errors import InputError
 from llpbench.features.schema import Reading
 from llpbench.io.attached import with_images
@@ -49,6 +49,7 @@ def predict_file(
     yield from _predictions(model, batches, tables, **options)
 
 
+@never_silent()
 def predict_table(
     model: TableModel,
     rows: pd.DataFrame,

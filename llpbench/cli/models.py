@@ -2,8 +2,8 @@
 
 import sys
 import warnings
-from contextlib import nullcontext
 from enum import StrEnum
+from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated
 
@@ -174,8 +174,7 @@ def predict(
         require_csv(out)
     from llpbench.console import never_silent, say
 
-    # Rows that stream into a pipe are their own sign of life, and may wait there for a reader.
-    with never_silent() if out or by or proportions else nullcontext():
+    with never_silent():
         from llpbench.analysis.model import TableModel
         from llpbench.analysis.predict import predict_file
         from llpbench.io.writers import write_csv, write_csv_file
@@ -218,8 +217,10 @@ def predict(
             tables = map(to_known_digits, tables)
         if out:
             write_csv_file(tables, out)
-        else:
-            write_csv(tables, sys.stdout, terminal=sys.stdout.isatty())
+            return
+        first = list(islice(tables, 1))
+    # Rows that stream into a pipe are their own sign of life, and may wait there for a reader.
+    write_csv(chain(first, tables), sys.stdout, terminal=sys.stdout.isatty())
 
 
 def example(folder: Annotated[Path, Argument()] = Path()) -> None:
