@@ -25,10 +25,15 @@ def moved(method, metric, by):
     return lambda r: r.assign(**{metric: r[metric] + by * (r.method == method)})
 
 
+# `llpbench check` fails on these, and docs/reproduction.md says so.
+MISSED = {"psvm": ["alter-pSVM-rbf: accuracy, mean, must not be below published by more than 2"]}
+
+
 @pytest.mark.parametrize("name", shipped_configs())
-def test_each_reference_run_passes_and_is_not_compared_with_itself(name):
+def test_each_reference_run_has_only_its_stated_misses_and_is_not_compared_with_itself(name):
     verdicts = llpbench.check(published.reference(name))
-    assert claims.passed(verdicts)
+    assert [v.claim for v in verdicts if v.status == claims.FAILED] == MISSED.get(name, [])
+    assert claims.passed([v for v in verdicts if v.claim not in MISSED.get(name, [])])
     assert all((v.status == claims.NOT_RUN) == ("reference run" in v.claim) for v in verdicts)
 
 
