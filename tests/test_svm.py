@@ -23,7 +23,7 @@ def overlapping(m, seed=0):
     return X, np.where(X[:, 0] + random.normal(size=m) > 0.5, 1.0, -1.0)
 
 
-@pytest.mark.parametrize("m", [60, 700, 2100])
+@pytest.mark.parametrize("m", [60, 700, 2100, 12_001])
 @pytest.mark.parametrize("as_matrix", [np.asarray, sparse.csr_array])
 def test_solver_agrees_with_svc_from_any_start(m, as_matrix):
     X, y = overlapping(m)
@@ -38,7 +38,7 @@ def test_solver_agrees_with_svc_from_any_start(m, as_matrix):
 def test_newtons_method_agrees_with_libsvm(as_matrix, C, monkeypatch):
     X, y = overlapping(300)
     X = X.clip(0)
-    monkeypatch.setattr(kernels, "MOST_STORED", 0)
+    monkeypatch.setattr(kernels, "MOST_FOR_SMO", 0)
     kernel = kernels.Linear(as_matrix(X))
     dual = smo.classify(kernel, y, C, np.zeros(300), tol=1e-6)
     theirs = SVC(kernel="linear", C=C, tol=1e-8).fit(X, y)
@@ -49,8 +49,8 @@ def test_newtons_method_agrees_with_libsvm(as_matrix, C, monkeypatch):
 def test_the_three_solvers_agree_on_a_mixture(monkeypatch):
     X, y = overlapping(300)
     found = []
-    for most_stored in 300, 0:
-        monkeypatch.setattr(kernels, "MOST_STORED", most_stored)
+    for most in 300, 0:
+        monkeypatch.setattr(kernels, "MOST_FOR_SMO", most)
         kernel = _Mixed(kernels.Linear(sparse.csr_array(X.clip(0))), 300)
         kernel.add(y), kernel.add(y[::-1])
         found.append(smo.classify(kernel, y**2, 0.5, np.zeros(300), False, 1e-6).scores)

@@ -15,6 +15,8 @@ from llpbench.jit import FLOAT, INT, compiled, reads, writes
 from llpbench.methods.svm.primal import Rows
 
 MOST_STORED = 2000  # rows of a linear kernel; it then takes 32 MB
+# Past this many rows Newton's method is faster than SMO. On wide sparse rows it is so much sooner.
+MOST_FOR_SMO, WIDE = 12_000, 1000
 
 
 class Block(NamedTuple):
@@ -69,7 +71,8 @@ class Linear:
         self._mean = self._centre * sparse.issparse(X)
         self._offset = self.X @ self._mean - self._mean @ self._mean / 2
         self._stored = Stored(_products(self.X)) if X.shape[0] <= MOST_STORED else None
-        self._rows = None if self._stored else Rows.of(self.X, self._mean)
+        most = MOST_STORED if sparse.issparse(X) and X.shape[1] > WIDE else MOST_FOR_SMO
+        self._rows = Rows.of(self.X, self._mean) if X.shape[0] > most else None
         self._cheap_rows = np.inf if sparse.issparse(X) else X.shape[1]
 
     def by_rows(self) -> Rows | None:
