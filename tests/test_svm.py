@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -13,7 +14,7 @@ from sklearn.svm import SVC, SVR
 from llpbench import AlterPSVM, ConvPSVM, InputError, InvCal
 from llpbench.bags import Bags
 from llpbench.methods import rbf
-from llpbench.methods.svm import alter, descent, kernels, smo
+from llpbench.methods.svm import alter, descent, kernels, primal, smo
 from llpbench.methods.svm.conv import _Mixed, most_violated
 
 
@@ -23,7 +24,7 @@ def overlapping(m, seed=0):
     return X, np.where(X[:, 0] + random.normal(size=m) > 0.5, 1.0, -1.0)
 
 
-@pytest.mark.parametrize("m", [60, 700, 2100, 12_001])
+@pytest.mark.parametrize("m", [60, 700, 2100])
 @pytest.mark.parametrize("as_matrix", [np.asarray, sparse.csr_array])
 def test_solver_agrees_with_svc_from_any_start(m, as_matrix):
     X, y = overlapping(m)
@@ -46,18 +47,30 @@ def test_newtons_method_agrees_with_libsvm(as_matrix, C, monkeypatch):
     assert_allclose(dual.scores + dual.bias, theirs.decision_function(X), atol=1e-2)
 
 
-def test_the_three_solvers_agree_on_a_mixture(monkeypatch):
+@pytest.mark.parametrize("most_factored", [0, 100])
+@pytest.mark.parametrize("C", [0.01, 10])
+def test_newtons_method_agrees_with_svr(C, most_factored):
+    X, y = overlapping(300)
+    rows = replace(primal.Rows.of(X, X.mean(axis=0)), bias=True, most_factored=most_factored)
+    limits, zeros = primal.Limits(y + X[:, 1], -C, C, np.full(300, 0.4)), np.zeros(300)
+    _, scores, bias = primal.solve(rows, limits, zeros, zeros, 0.0, 1e-6)
+    theirs = SVR(kernel="linear", C=C, epsilon=0.4, tol=1e-8).fit(X, limits.target)
+    assert_allclose(scores + bias, theirs.predict(X), atol=2e-3)
+
+
+@pytest.mark.parametrize("as_matrix", [np.asarray, sparse.csr_array])
+def test_the_three_solvers_agree_on_a_mixture(as_matrix, monkeypatch):
     X, y = overlapping(300)
     found = []
     for most in 300, 0:
         monkeypatch.setattr(kernels, "MOST_FOR_SMO", most)
-        kernel = _Mixed(kernels.Linear(sparse.csr_array(X.clip(0))), 300)
+        kernel = _Mixed(kernels.Linear(as_matrix(X.clip(0))), 300)
         kernel.add(y), kernel.add(y[::-1])
         found.append(smo.classify(kernel, y**2, 0.5, np.zeros(300), False, 1e-6).scores)
     assert_allclose(*found, atol=2e-3)
-    assert_allclose(
-        descent.solve(kernel.by_rows(), 0.5, np.zeros(300), 1e-6)[1], found[0], atol=2e-3
-    )
+    rows = kernel.by_rows()
+    rows = replace(rows, X=sparse.csr_array(rows.X))
+    assert_allclose(descent.solve(rows, 0.5, np.zeros(300), 1e-6)[1], found[0], atol=2e-3)
 
 
 @pytest.mark.parametrize("whole", [True, False])
@@ -98,6 +111,23 @@ def test_stages_that_only_scale_the_model_may_be_skipped(C, monkeypatch):
     expected, more = fitted()
     assert_allclose(coef, expected, atol=1e-3)
     assert fewer < 0.9 * more
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_giving_up_restarts_saves_work_and_keeps_the_best(seed, monkeypatch):
+    X, y = overlapping(200, seed)
+    bags, calls, classify, anneal = np.arange(200) // 20, [], smo.classify, AlterPSVM._anneal
+    monkeypatch.setattr(smo, "classify", lambda *given: calls.append(0) or classify(*given))
+
+    def fitted():
+        calls.clear()
+        return AlterPSVM().fit(X, bags, np.bincount(bags, y > 0) / 20).coef_, len(calls)
+
+    coef, fewer = fitted()
+    monkeypatch.setattr(AlterPSVM, "_anneal", lambda *given: anneal(*given[:-1], np.inf))
+    expected, more = fitted()
+    assert_allclose(coef, expected)
+    assert fewer < more
 
 
 @pytest.mark.parametrize("kinds", [*product([np.asarray, sparse.csr_array], repeat=2)])

@@ -1,5 +1,7 @@
 """Inverse calibration (Rueping 2010)."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 from scipy.special import logit
@@ -8,9 +10,8 @@ from llpbench.arrays import Array, Matrix
 from llpbench.bags import Bags
 from llpbench.methods import rbf
 from llpbench.methods.base import NonNegative, Positive, estimator
-from llpbench.methods.svm import kernels, smo
+from llpbench.methods.svm import kernels, primal, smo
 from llpbench.methods.svm.base import KernelMachine
-from llpbench.methods.svm.svr_start import near_optimal_dual
 
 NARROW = 1500  # features; below it, a d x d system is cheap
 
@@ -55,7 +56,11 @@ class InvCal(KernelMachine):
         kernel = bags.shared(_kernel_of_means, self.kernel, self.gamma)
         start = np.zeros(len(target))
         if isinstance(kernel, kernels.Linear) and _is_tall(kernel.X):
-            start = near_optimal_dual(kernel.X, target, self.Cp, tube)
+            # On many bags of few features, SMO alone zigzags for long.
+            rows = primal.Rows.of(kernel.X, np.zeros(kernel.X.shape[1]))
+            rows = replace(rows, bias=True, most_factored=NARROW)
+            limits = primal.Limits(target, -self.Cp, self.Cp, tube)
+            start = primal.solve(rows, limits, start, start, 0.0, smo.TOLERANCE / 10)[0]
         dual = smo.solve(kernel, target, -self.Cp, self.Cp, tube, start)
         coef, intercept = kernel.plain(dual.beta, dual.bias)
         return coef if self.kernel == "linear" else (coef / bags.sizes)[bags.index], intercept

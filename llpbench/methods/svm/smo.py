@@ -46,10 +46,11 @@ def classify(
     near: Dual | None = None,
 ) -> Dual:
     """The SVM for labels y in {-1, 1}, warm-started from the multipliers `alpha`."""
+    low, high = np.minimum(C * y, 0), np.maximum(C * y, 0)
     if rows := kernel.by_rows():
         start = (near.beta, near.bias) if near else (alpha * y, 0.0)
-        return Dual(*primal.solve(replace(rows, bias=bias), y, C, alpha * y, *start, tol))
-    low, high = np.minimum(C * y, 0), np.maximum(C * y, 0)
+        limits = primal.Limits(y, low, high)
+        return Dual(*primal.solve(replace(rows, bias=bias), limits, alpha * y, *start, tol))
     return solve(kernel, y, low, high, 0.0, alpha * y, bias, tol, near)
 
 
