@@ -106,6 +106,16 @@ def test_with_two_bags_every_lmm_is_mm(seed, similarity, sigma):
     assert_allclose(lmm.coef_, MeanMap().fit(X, bags, p).coef_, rtol=1e-3, atol=1e-3)
 
 
+@pytest.mark.parametrize("mode", ["min", "max"])
+def test_after_a_constant_emm_the_first_labels_go_to_the_first_rows(mode, blobs):
+    X, bags, p, _ = blobs(size=20)
+    X, first = X - X.mean(axis=0), np.arange(len(X)) % 20 < (20 * p).round()[bags]
+    expected = LogisticRegression(C=0.4, fit_intercept=False, tol=1e-10)
+    expected.fit(np.c_[X, np.ones(len(X))], first)
+    model = AMM(mode=mode, start="EMM", rounds=1).fit(X, bags, p)
+    assert_allclose(model.coef_, expected.coef_[0, :-1], atol=1e-4)
+
+
 def test_emm_uses_the_mean_label_times_the_mean_row(blobs):
     X, bags, p, y = blobs()
     t = EMM(lam=1, fit_intercept=False).fit(X, bags, p).coef_ / 2

@@ -53,6 +53,9 @@ class AMM(LMM):
         if self.start == "random":
             random = np.random.default_rng(self.random_state)
             return [bags.X @ random.standard_normal(d) for _ in range(self.restarts)]
+        if self.start == "EMM" and np.abs(bags.X.mean(axis=0)).max() < 1e-9:
+            # On centred rows EMM is constant. Its solver's errors must not choose the labels.
+            return [np.zeros(len(bags.index))]
         estimate = {"LMM": self._bag_labels, "MM": homogeneous_labels, "EMM": mean_labels}
         return [problem.minimise(estimate[self.start](bags)[bags.index], SETTLED**2).z]
 
