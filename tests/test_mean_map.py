@@ -110,7 +110,7 @@ def test_with_two_bags_every_lmm_is_mm(seed, similarity, sigma):
 def test_after_a_constant_emm_the_first_labels_go_to_the_first_rows(mode, blobs):
     X, bags, p, _ = blobs(size=20)
     X, first = X - X.mean(axis=0), np.arange(len(X)) % 20 < (20 * p).round()[bags]
-    expected = LogisticRegression(C=0.4, fit_intercept=False, tol=1e-10)
+    expected = LogisticRegression(alpha=10 / 4, fit_intercept=False, tol=1e-10)
     expected.fit(np.c_[X, np.ones(len(X))], first)
     model = AMM(mode=mode, start="EMM", rounds=1).fit(X, bags, p)
     assert_allclose(model.coef_, expected.coef_[0, :-1], atol=1e-4)
