@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -18,6 +19,23 @@ def files(blobs):
     pd.DataFrame(X).add_prefix("x").assign(bag=bags).to_csv("rows.csv", index=False)
     pd.Series(proportions, name="proportion").rename_axis("bag").to_csv("bags.csv")
     llpbench.save(llpbench.fit_files("rows.csv", "bag", "bags.csv")[0], "model")
+
+
+@pytest.fixture
+def heard(monkeypatch, capsys):
+    """A step that will `stall` until there is a sign of life, and whether `it` came."""
+
+    def stall(*_, **__):
+        for _ in range(300):
+            result.it = "still working" in capsys.readouterr().err
+            if result.it:
+                break
+            time.sleep(0.1)
+        raise llpbench.InputError("Enough.")
+
+    monkeypatch.setattr("llpbench.console.SECONDS_OF_SILENCE", -0.5)
+    result = SimpleNamespace(stall=stall, it=False)
+    return result
 
 
 def test_predict_imports_nothing_that_only_a_fit_needs(files):
@@ -37,18 +55,14 @@ def test_predict_imports_nothing_that_only_a_fit_needs(files):
         ("rates bags.csv --groups a,b --outcomes x,y", estimate, "check_level"),
     ],
 )
-def test_slow_work_is_never_silent(files, cli, words, module, step, monkeypatch, capsys):
-    heard = []
-
-    def stall(*_, **__):
-        for _ in range(300):
-            heard.append("still working" in capsys.readouterr().err)
-            if heard[-1]:
-                break
-            time.sleep(0.1)
-        raise llpbench.InputError("Enough.")
-
-    monkeypatch.setattr("llpbench.console.SECONDS_OF_SILENCE", -0.5)
-    monkeypatch.setattr(module, step, stall)
+def test_slow_work_is_never_silent(files, cli, words, module, step, monkeypatch, heard):
+    monkeypatch.setattr(module, step, heard.stall)
     cli(*words.split())
-    assert heard[-1]
+    assert heard.it
+
+
+def test_predicting_from_python_is_never_silent(files, monkeypatch, heard):
+    monkeypatch.setattr(predict, "as_table", heard.stall)
+    with pytest.raises(llpbench.InputError, match="Enough"):
+        llpbench.predict_table(llpbench.load("model"), pd.read_csv("rows.csv"))
+    assert heard.it
