@@ -14,6 +14,7 @@ from llpbench.features.repeats import drawn
 from llpbench.features.spellings import level_name
 
 SAMPLE, MOST_TRIED, MOST_SHOWN = 2000, 50, 6
+FEWEST, MOST_CELLS = 500, 300_000  # rows and cells in which the shortlist is tried
 FIRST_LOOK, SHORTLIST = 200, 10  # of more columns, these rows choose which to try on all
 
 
@@ -35,6 +36,8 @@ def drivers_of(
         names = [names[j] for j in np.argsort(-np.abs(changes).sum(axis=(1, 2)))[:SHORTLIST]]
 
     drivers = []
+    most = max(FEWEST, MOST_CELLS // sample.shape[1])
+    sample, before = sample[:most], before[:most]
     changes = before - _shuffled(model, sample, [parts[name] for name in names], random)
     for name, change in zip(names, changes, strict=True):
         k = 1 if change.shape[1] == 2 else int(np.abs(change).sum(axis=0).argmax())
