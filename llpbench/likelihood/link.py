@@ -20,10 +20,9 @@ def probabilities(logits: Array) -> Array:
     """(m, K), from (m, outputs) logits."""
     if logits.shape[1] > 1:
         return softmax(logits, axis=1)
-    p = np.empty((len(logits), 2))
-    with np.errstate(over="ignore"):  # several times as fast as SciPy's expit
-        p[:, 1] = 1 / (1 + np.exp(-logits[:, 0]))
-    p[:, 0] = 1 - p[:, 1]
+    p, odds = np.empty((len(logits), 2)), np.negative(logits[:, 0], dtype=float)
+    with np.errstate(over="ignore"):
+        _fill_probabilities(np.exp(odds, out=odds), p)
     return p
 
 
@@ -40,6 +39,13 @@ def logit_gradient(p: Array, totals: Totals, slopes: Array) -> Array:
     gradient = np.empty(p.shape)
     _chain(np.ascontiguousarray(p), totals.index, np.ascontiguousarray(slopes), gradient)
     return totals.weighted(gradient)
+
+
+@compiled(reads(FLOAT), writes(FLOAT, 2))
+def _fill_probabilities(odds_against: Array, p: Array) -> None:
+    for i in range(len(p)):
+        p[i, 1] = 1 / (1 + odds_against[i])
+        p[i, 0] = 1 - p[i, 1]
 
 
 @compiled(reads(FLOAT, 2), reads(INT), reads(FLOAT), writes(FLOAT, 2), writes(FLOAT, 2))
