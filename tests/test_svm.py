@@ -24,9 +24,10 @@ def overlapping(m, seed=0):
     return X, np.where(X[:, 0] + random.normal(size=m) > 0.5, 1.0, -1.0)
 
 
-@pytest.mark.parametrize("m", [60, 700, 2100])
+@pytest.mark.parametrize(("m", "most"), [(60, 9999), (700, 9999), (2100, 9999), (2100, 2000)])
 @pytest.mark.parametrize("as_matrix", [np.asarray, sparse.csr_array])
-def test_solver_agrees_with_svc_from_any_start(m, as_matrix):
+def test_solver_agrees_with_svc_from_any_start(m, most, as_matrix, monkeypatch):
+    monkeypatch.setattr(kernels, "MOST_FOR_SMO", most)
     X, y = overlapping(m)
     start = np.random.default_rng(1).random(m) * 0.5
     dual = smo.classify(kernels.Linear(as_matrix(X)), y, 0.5, start, tol=1e-6)
