@@ -1,6 +1,7 @@
 """Tables of one measure. The layout follows from the shape of the results, not their name."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,8 @@ class Measured:
         results = run.results
         begun = set(zip(results.dataset, results.bagging, strict=True))
         self.cells = [cell for cell in run.cells if cell in begun]
-        self.methods = [method for method in run.methods if method in set(results.method)]
+        started = set(results.method.unique())
+        self.methods = [method for method in run.methods if method in started]
         self.mean = run.table(metric).loc[self.cells, self.methods]
         self.sd = run.table(metric, "std").reindex_like(self.mean)
         self.theirs = published.beside(run, metric) if with_published else self.mean * np.nan
@@ -33,6 +35,7 @@ class Measured:
             (results.status == "constant")
             .groupby([results[key] for key in [*CELL, "method"]])
             .sum()
+            .to_dict()
         )
 
         self._typical = self.mean.abs().stack().median()
@@ -49,43 +52,53 @@ class Measured:
             value, 2 if abs(value) < 10 and not self.measure.rows else 3, False, False, "-"
         )
 
-    def best(self, values: pd.Series, method: str) -> bool:
-        """Whether the method's value prints as the best of those that used no labels."""
-        rivals = values.drop(self.run.ceilings, errors="ignore").dropna()
-        best = rivals.min() if self.measure.lowest_wins else rivals.max()
-        return (
-            method in rivals
-            and len(rivals) > 1
-            and self.number(rivals[method]) == self.number(best)
-        )
+    def _entries(self, values: pd.Series, sds: pd.Series, theirs: pd.Series) -> dict[str, Cell]:
+        """For each method that has a value. Bold is what prints as the best without labels."""
+        rivals = {m: v for m, v in values.dropna().items() if m not in self.run.ceilings}
+        choose = min if self.measure.lowest_wins else max
+        best = self.number(choose(rivals.values())) if len(rivals) > 1 else None
+        return {
+            method: Cell(
+                self._text(value, sd, their), method in rivals and self.number(value) == best
+            )
+            for method, value, sd, their in zip(values.index, values, sds, theirs, strict=True)
+            if not np.isnan(value)
+        }
 
-    def entry(self, values: pd.Series, method: str, sd: float, theirs: float) -> Cell:
-        text = self.number(values[method])
-        if not np.isnan(theirs) and not self.measure.percent:
-            text += f" ({self.number(theirs)})"
-        elif not np.isnan(theirs):
-            text += f" ({self.number(theirs)}, {100 * (values[method] - theirs):+.1f})"
-        elif not np.isnan(sd):
-            text += f" ± {self.number(sd)}"
-        return Cell(text, self.best(values, method))
+    def _text(self, value: float, sd: float, theirs: float) -> str:
+        text = self.number(value)
+        if np.isnan(theirs):
+            return text if np.isnan(sd) else f"{text} ± {self.number(sd)}"
+        difference = f", {100 * (value - theirs):+.1f}" if self.measure.percent else ""
+        return f"{text} ({self.number(theirs)}{difference})"
+
+    @cached_property
+    def _in_cells(self) -> dict[tuple[str, str], dict[str, Cell]]:
+        """Whole rows at once, since a lookup in pandas for each entry takes seconds in all."""
+        rows = [[row for _, row in part.iterrows()] for part in (self.mean, self.sd, self.theirs)]
+        return dict(zip(self.cells, map(self._entries, *rows, strict=True), strict=True))
+
+    @cached_property
+    def _over_cells(self) -> dict[str, Cell]:
+        means = self.common.mean()
+        theirs = self.theirs.reindex_like(self.common).mean(skipna=False)
+        return self._entries(means, means * np.nan, theirs)
 
     def cell(self, cell: tuple[str, str], method: str) -> Cell:
         if not self.run.planned(cell[0], method):
             return Cell("")
-        if np.isnan(self.mean.at[cell, method]):
+        if method not in self._in_cells[cell]:
             return Cell(self.states.get((*cell, method), "not run").replace("ok", "n/a"))
-        sd, theirs = self.sd.at[cell, method], self.theirs.at[cell, method]
-        text, bold = self.entry(self.mean.loc[cell], method, sd, theirs)
+        text, bold = self._in_cells[cell][method]
         return Cell(f"† {text}" if self.constant[(*cell, method)] else text, bold)
 
     def summary(self, method: str) -> list[Cell]:
         """The method's mean and mean rank."""
-        if method not in self.common or self.common.empty:
+        if method not in self._over_cells:
             return [Cell("–"), Cell("–")]
-        theirs = self.theirs.loc[self.common.index, method].mean(skipna=False)
         rank = self.ranks.get(method)
         return [
-            self.entry(self.common.mean(), method, np.nan, theirs),
+            self._over_cells[method],
             Cell(
                 "–" if rank is None else f"{rank:.1f}",
                 rank == self.ranks.min() and len(self.ranks) > 1,
@@ -100,7 +113,7 @@ class Measured:
         table = table[[self.run.planned(dataset, method) > 0 for dataset, _, method in table.index]]
         table.insert(0, "status", [self.states.get(key, "not run") for key in table.index])
         chosen = self.run.results.groupby([*CELL, "method"])["select"].first()
-        table = table.assign(select=chosen, constant_jobs=self.constant)
+        table = table.assign(select=chosen, constant_jobs=pd.Series(self.constant))
         return table.rename_axis([*CELL, "method"]).reset_index()
 
 
