@@ -11,7 +11,7 @@ run: install  ## Run Table 3 and print it
 test: .venv/dev
 	$(BIN)/python -m pytest -n auto
 
-test-slow: .venv/dev  ## The tests that kill workers and runs
+test-slow: .venv/dev  ## The tests of other processes, whole pages of the docs and every reference
 	$(BIN)/python -m pytest -n auto -m slow
 
 test-neural: .venv/neural  ## The tests that need the neural extra

@@ -30,6 +30,7 @@ MISSED = {"psvm": ["alter-pSVM-rbf: accuracy, mean, must not be below published 
 
 
 @pytest.mark.parametrize("name", shipped_configs())
+@pytest.mark.slow
 def test_each_reference_run_has_only_its_stated_misses_and_is_not_compared_with_itself(name):
     verdicts = llpbench.check(published.reference(name))
     assert [v.claim for v in verdicts if v.status == claims.FAILED] == MISSED.get(name, [])
@@ -109,6 +110,7 @@ def test_nothing_to_check_is_a_failure(cli):
     assert (status, "Nothing could be checked" in err) == (1, True)
 
 
+@pytest.mark.slow
 def test_a_method_broken_on_purpose_fails_where_the_real_one_holds(cli):
     only = "--only", "dataset=adult", "--only", "method=LMM_G", "--debug"
     assert cli("run", "table3", *only)[0] == cli("check")[0] == 0

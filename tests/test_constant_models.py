@@ -25,6 +25,7 @@ def test_one_row_that_differs_is_enough():
     assert not is_constant(None, np.ravel, X)
 
 
+@pytest.mark.slow
 def test_a_run_marks_them_keeps_their_scores_and_reuses_them(config, cli):
     methods = [
         "MM",

@@ -31,6 +31,7 @@ def follow(page, cli):
     return output
 
 
+@pytest.mark.slow
 def test_the_tutorial(cli):
     output = follow("docs/tutorial.md", cli)
     assert "The model beats a constant guess" in output
@@ -62,6 +63,7 @@ def test_choosing_parameters(blobs):
     assert names["search"].score(X, y) > 0.95
 
 
+@pytest.mark.slow
 def test_from_a_new_method_to_a_paper(cli):
     assert re.search(r"MeanRidge .* \d\d\.\d", follow("docs/research.md", cli))
     assert r"MeanRidge ($\lambda$ = 100)" in Path("tables.tex").read_text()

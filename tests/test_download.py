@@ -17,6 +17,8 @@ from llpbench.features.encoder import Encoder
 from llpbench.files import cache_folder
 from llpbench.io.readers import read_table
 
+pytestmark = pytest.mark.slow
+
 ARFF = b"""@relation small
 @attribute Class {1,2}
 @attribute V1 numeric

@@ -203,6 +203,7 @@ def test_a_cluster_of_one_thread_that_gives_a_job_up_and_then_dies(path, start, 
     assert finished_jobs()
 
 
+@pytest.mark.slow
 def test_an_install_that_can_write_nowhere_still_fits(tmp_path):
     # Permissions do not stop root, so files stand where the folders would have to be made.
     ignored = shutil.ignore_patterns("__pycache__")

@@ -28,7 +28,8 @@ from llpbench.methods.auto.problem import Problem
 
 
 def table(index, y, classes=2):
-    counts = pd.crosstab(index, y).reindex(columns=range(classes), fill_value=0).to_numpy(float)
+    counts = np.zeros((index.max() + 1, classes))
+    np.add.at(counts, (index, y), 1)
     return totals_of_counts(index, counts, counts, counts.sum(axis=1), np.arange(classes))
 
 

@@ -47,6 +47,7 @@ def run(config, tmp_path, monkeypatch):
     return call
 
 
+@pytest.mark.slow
 def test_an_edit_to_what_fit_imports_counts_and_no_other_does(run):
     for number, (file, statement) in enumerate(WAYS.items()):
         write_text(Path(os.path.normpath(f"own/{file}")), "SIGN = -1")

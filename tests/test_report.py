@@ -168,6 +168,7 @@ def test_odd_names_compile(odd):
 
 
 @pytest.mark.parametrize("name", shipped_configs())
+@pytest.mark.slow
 def test_every_shipped_config_has_a_whole_reference_that_fits_the_window_and_the_page(name):
     run = published.reference(name)
     unable = run.results[run.results.message.str.contains("cannot use")]
@@ -196,6 +197,7 @@ def test_published_numbers_stand_beside_the_measure_that_they_are():
     assert "on the training rows" in render(run, tables=["train_accuracy"])
 
 
+@pytest.mark.slow
 def test_figures(cli):
     status, out, _ = cli(
         "report", published.REFERENCE / "elm_binary", "--out", "a.tex", "--figures", "f"

@@ -49,6 +49,7 @@ def test_whole_bags_can_be_held_out_though_they_are_few(config):
     assert set(run.results["select"]) == {"proportions (whole bags)"}
 
 
+@pytest.mark.slow
 def test_numbers_depend_on_neither_jobs_nor_the_other_cells(config):
     bagging = [{"scheme": "kmeans", "bags": 4}, {"scheme": "feature", "column": [["Sex", "thal"]]}]
     settings = {"bagging": bagging, "protocol": {"folds": 2, "repeats": 2}}
@@ -87,6 +88,7 @@ def test_a_method_sees_no_test_row_and_no_label(config, tmp_path, monkeypatch):
         assert set(seen["p"]) == set(final["p"])
 
 
+@pytest.mark.slow
 def test_failures_are_alone_shown_and_tried_again(config, cli, monkeypatch):
     methods = [
         plugin("scribbles", fault="scribble"),
@@ -163,6 +165,7 @@ def test_a_file_system_without_locks_is_no_obstacle(error, config, cli, monkeypa
     assert (status, "without locks" in err) == (0, True)
 
 
+@pytest.mark.slow
 def test_the_staged_data_outlasts_the_workers_that_map_it(config, monkeypatch):
     staged, stage, close = [], Plan.stage, Workers.close
     monkeypatch.setattr(Plan, "stage", lambda *a: (staged.append(a[2]), stage(*a)))

@@ -30,6 +30,7 @@ def test_only_jobs_that_proved_quick_go_together(staged):
         assert [len(batch) for batch in schedule] == sizes
 
 
+@pytest.mark.slow
 def test_a_death_within_a_batch_fails_that_job_alone(staged):
     methods = [
         {"name": str(fault), "estimator": "my_methods:Regression", "params": {"fault": fault}}
